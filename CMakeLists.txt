@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(plait VERSION 0.1.0 LANGUAGES CXX)
+
+option(PLAIT_CUDA "Build the GPU back end if nvcc is found" ON)
+option(PLAIT_TESTS "Build the tests, examples and benchmarks" OFF)
+option(PLAIT_WERROR "Treat warnings as errors" OFF)
+set(PLAIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+
+add_library(plait STATIC)
+add_library(plait::plait ALIAS plait)
+target_compile_features(plait PUBLIC cxx_std_20)
+target_include_directories(plait PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:include>)
+target_link_libraries(plait PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
+
+add_subdirectory(src/plait/io)
+
+if(PLAIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
