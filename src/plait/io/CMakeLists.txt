@@ -1,0 +1,21 @@
+target_sources(plait PRIVATE
+  atomic_file.cpp
+  byte_order.cpp
+  byte_reader.cpp
+  deflater.cpp
+  file.cpp
+  file_name.cpp
+  foreign_file.cpp
+  header.cpp
+  image_file.cpp
+  image_writer.cpp
+  inflater.cpp
+  mask.cpp
+  nifti.cpp
+  npy.cpp
+  output.cpp
+  scratch_file.cpp
+  space.cpp
+  temporary_file.cpp)
+target_include_directories(plait SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
+target_link_libraries(plait PRIVATE ${ISAL_LIBRARY})

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+
+#include "plait/io/temporary_file.hpp"
+
+namespace plait::io {
+
+/// A file that appears whole on `commit`, or not at all.
+class AtomicFile {
+ public:
+  /// Without `force`, a file at `path` is never replaced, even one that appears later.
+  AtomicFile(const std::filesystem::path& path, bool force,
+             Staging staging = Staging::unnamed_if_possible);
+
+  const std::filesystem::path& path() const { return temporary_.file().path(); }
+  void append(std::span<const std::byte> bytes) { temporary_.file().append(bytes); }
+  void commit();
+
+  /// Throws the FileError that the constructor would, without creating anything.
+  static void check_target(const std::filesystem::path& path, bool force);
+
+ private:
+  TemporaryFile temporary_;
+  bool force_;
+};
+
+}  // namespace plait::io

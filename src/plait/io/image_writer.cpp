@@ -1,0 +1,93 @@
+#include "plait/io/image_writer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <system_error>
+#include <utility>
+
+#include "plait/io/atomic_file.hpp"
+#include "plait/io/deflater.hpp"
+#include "plait/io/file_name.hpp"
+#include "plait/io/nifti.hpp"
+#include "plait/io/npy.hpp"
+
+namespace plait::io {
+
+/// One file of the image, gzipped if its name says so.
+class ImageWriter::Part {
+ public:
+  Part(const std::filesystem::path& path, bool force) : file_(path, force) {
+    if (FileName(path).gz) deflater_.emplace(file_);
+  }
+
+  AtomicFile& file() { return file_; }
+
+  void append(std::span<const std::byte> bytes, const ForEach& for_each) {
+    deflater_ ? deflater_->append(bytes, for_each) : file_.append(bytes);
+  }
+
+  void finish() {
+    if (deflater_) deflater_->finish();
+  }
+
+ private:
+  AtomicFile file_;
+  std::optional<Deflater> deflater_;
+};
+
+ImageWriter::ImageWriter(const std::filesystem::path& path, std::vector<std::int64_t> shape,
+                         const std::optional<Space>& space, bool force) {
+  if (shape.empty() || std::ranges::min(shape) < 1) {
+    throw std::invalid_argument(fmt::format("ImageWriter: shape ({}) is empty", shape_text(shape)));
+  }
+  Header header;
+  header.shape = std::move(shape);
+  values_left_ = data_bytes(header) / size_of(header.type);
+
+  const FileName name = output_name(path);
+  voxels_ = std::make_unique<Part>(name.suffix == Suffix::hdr ? other_half(path) : path, force);
+  if (name.is_pair()) {
+    pair_header_ =
+        std::make_unique<Part>(name.suffix == Suffix::hdr ? path : other_half(path), force);
+  }
+  const std::string preamble =
+      name.suffix == Suffix::npy ? npy_preamble(header.shape)
+                                 : nifti_preamble(header.shape, space ? space->stored : Geometry{},
+                                                  name.is_pair() ? Storage::pair : Storage::single);
+  (pair_header_ ? pair_header_ : voxels_)->append(std::as_bytes(std::span(preamble)), serial);
+}
+
+ImageWriter::ImageWriter(ImageWriter&&) noexcept = default;
+ImageWriter& ImageWriter::operator=(ImageWriter&&) noexcept = default;
+ImageWriter::~ImageWriter() = default;
+
+void ImageWriter::append(std::span<const float> values, const ForEach& for_each) {
+  if (std::ssize(values) > values_left_) {
+    throw std::logic_error(fmt::format("ImageWriter::append: {} values, but room for {}",
+                                       values.size(), values_left_));
+  }
+  voxels_->append(std::as_bytes(values), for_each);
+  values_left_ -= std::ssize(values);
+}
+
+void ImageWriter::commit() {
+  if (values_left_ != 0) {
+    throw std::logic_error(fmt::format("ImageWriter::commit: {} values are missing", values_left_));
+  }
+  voxels_->finish();
+  if (pair_header_) pair_header_->finish();
+  voxels_->file().commit();
+  if (!pair_header_) return;
+  // The header comes last, so whoever finds it finds the voxels too.
+  try {
+    pair_header_->file().commit();
+  } catch (const FileError&) {
+    std::error_code ignored;
+    std::filesystem::remove(voxels_->file().path(), ignored);
+    throw;
+  }
+}
+
+}  // namespace plait::io

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "plait/io/error.hpp"
+#include "plait/io/for_each.hpp"
+#include "plait/io/space.hpp"
+
+namespace plait::io {
+
+/// Writes unscaled float32 in the format that the name asks for. Nothing appears before `commit`.
+class ImageWriter {
+ public:
+  /// A NIfTI file with no `space` gets voxels of size 1 and neither qform nor sform.
+  ImageWriter(const std::filesystem::path& path, std::vector<std::int64_t> shape,
+              const std::optional<Space>& space, bool force);
+  ImageWriter(ImageWriter&&) noexcept;
+  ImageWriter& operator=(ImageWriter&&) noexcept;
+  ~ImageWriter();
+
+  /// The next values, first axis fastest. Each call is compressed by itself in blocks of 256 KiB,
+  /// so a call needs several megabytes to keep many threads busy.
+  void append(std::span<const float> values, const ForEach& for_each = serial);
+  /// Throws std::logic_error unless every value has been appended.
+  void commit();
+
+ private:
+  class Part;
+  std::unique_ptr<Part> voxels_;
+  std::unique_ptr<Part> pair_header_;  // null unless the name is .hdr or .img
+  std::int64_t values_left_ = 0;
+};
+
+}  // namespace plait::io
