@@ -8,13 +8,15 @@ namespace plait::io {
 
 ByteReader::ByteReader(const std::filesystem::path& path, std::int64_t plain_size)
     : file_(File::open_input(path)) {
-  if (first_bytes(2) == "\x1f\x8b" && file_.size() != plain_size) inflater_.emplace(file_);
+  if (first_bytes(2) == "\x1f\x8b" && file_.size() != plain_size) {
+    inflater_ = std::make_unique<Inflater>(file_);
+  }
 }
 
 std::int64_t ByteReader::read(std::int64_t offset, std::span<std::byte> out) {
   if (!inflater_) return file_.read_at(offset, out);
   if (offset < inflated_) {
-    inflater_.emplace(file_);
+    inflater_ = std::make_unique<Inflater>(file_);
     inflated_ = 0;
   }
   inflate_up_to(offset);
@@ -38,7 +40,7 @@ std::int64_t ByteReader::read_to_end() {
 void ByteReader::inflate_up_to(std::int64_t offset) {
   constexpr std::int64_t piece_bytes = 1 << 18;
   std::vector<std::byte> discarded;
-  while (inflater_ && inflated_ < offset) {
+  while (inflated_ < offset) {
     discarded.resize(std::min(offset - inflated_, piece_bytes));
     const std::int64_t count = inflater_->read(discarded);
     if (count == 0) return;

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -21,7 +21,7 @@ class ByteReader {
   ByteReader& operator=(const ByteReader&) = delete;
 
   const File& file() const { return file_; }
-  bool compressed() const { return inflater_.has_value(); }
+  bool compressed() const { return inflater_ != nullptr; }
 
   /// Returns the count of bytes read, which is short only at the end.
   std::int64_t read(std::int64_t offset, std::span<std::byte> out);
@@ -34,7 +34,7 @@ class ByteReader {
   void inflate_up_to(std::int64_t offset);
 
   File file_;
-  std::optional<Inflater> inflater_;
+  std::unique_ptr<Inflater> inflater_;  // null for a plain file
   std::int64_t inflated_ = 0;
 };
 

@@ -44,15 +44,16 @@ std::filesystem::path other_half(const std::filesystem::path& half) {
 }
 
 std::optional<std::filesystem::path> find_other_half(const std::filesystem::path& half) {
-  const std::string alike = other_half(half);
+  std::string alike = other_half(half);
   if (name_is_taken(alike)) return alike;
   const std::size_t start = suffix_start(half);
   const std::string stem = alike.substr(0, start);
   const std::string letters = alike.substr(start, 3);
   for (const std::string& suffix : {lower_case(letters), upper_case(letters)}) {
     for (const char* gz : {"", ".gz", ".GZ"}) {
-      if (const auto name = std::filesystem::path(stem + suffix) += gz; name_is_taken(name))
-        return name;
+      std::filesystem::path name = stem + suffix;
+      name += gz;
+      if (name_is_taken(name)) return name;
     }
   }
   return std::nullopt;
