@@ -16,6 +16,7 @@ target_include_directories(plait PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:include>)
 target_link_libraries(plait PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
 
+add_subdirectory(src/plait/runtime)
 add_subdirectory(src/plait/io)
 
 if(PLAIT_TESTS)

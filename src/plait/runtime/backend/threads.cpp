@@ -1,0 +1,65 @@
+#include "plait/runtime/backend/threads.hpp"
+
+#include <tbb/blocked_range.h>
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <mutex>
+#include <optional>
+#include <utility>
+
+namespace plait::detail {
+namespace {
+
+thread_local Threads* current_threads = nullptr;
+
+/// oneTBB keeps one core for the thread that submits, but here that thread sleeps. The limit is
+/// the process's, and the lowest of all that are set wins, so one is kept and only ever raised.
+void allow_workers(int count) {
+  static std::mutex mutex;
+  static int allowed = tbb::info::default_concurrency() - 1;
+  static auto& limit = *new std::optional<tbb::global_control>;  // outlives static contexts
+  const std::lock_guard lock(mutex);
+  if (count <= allowed) return;
+  allowed = count;
+  limit.emplace(tbb::global_control::max_allowed_parallelism, count + 1);
+}
+
+class TbbThreads final : public Threads {
+ public:
+  explicit TbbThreads(int count) : arena_(count, 0) { allow_workers(count); }
+
+  void start(std::function<void()> job) override { arena_.enqueue(std::move(job)); }
+
+  void split(Range range, RangeFunction function) override {
+    // Isolated, or this thread could take up another task's work and keep its own task waiting.
+    tbb::this_task_arena::isolate([&] {
+      tbb::parallel_for(tbb::blocked_range<Index>(range.begin, range.end), [&](const auto& piece) {
+        const Membership membership(this);
+        function({piece.begin(), piece.end()});
+      });
+    });
+  }
+
+ private:
+  tbb::task_arena arena_;
+};
+
+}  // namespace
+
+Threads* Threads::current() { return current_threads; }
+Threads::Membership::Membership(Threads* threads)
+    : outer_(std::exchange(current_threads, threads)) {}
+Threads::Membership::~Membership() { current_threads = outer_; }
+
+void split_among_threads(Range range, RangeFunction function) {
+  current_threads != nullptr ? current_threads->split(range, function) : function(range);
+}
+
+std::unique_ptr<Threads> create_tbb_threads(int count) {
+  return std::make_unique<TbbThreads>(count);
+}
+
+}  // namespace plait::detail

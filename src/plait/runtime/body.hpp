@@ -1,0 +1,142 @@
+// Type erasure for the code of a task. Users' files instantiate only what is here.
+#pragma once
+
+#include <cstddef>
+#include <new>
+#include <type_traits>
+#include <utility>
+
+#include "plait/runtime/parallel.hpp"
+#include "plait/runtime/view.hpp"
+
+namespace plait::detail {
+
+class Body {
+ public:
+  virtual ~Body() = default;
+  /// Each gets a binding for every access, in the order declared.
+  virtual void run_on_cpu(const Binding* /*bindings*/) {}
+  virtual void run_on_gpu(Stream /*stream*/, const Binding* /*bindings*/) {}
+};
+
+/// A body on the submitter's stack, and how to move it to where the runtime keeps it.
+struct BodySource {
+  template <class B>
+  explicit BodySource(B& source)
+      : body(&source),
+        bytes(sizeof(B)),
+        alignment(alignof(B)),
+        on_cpu(B::on_cpu),
+        on_gpu(B::on_gpu),
+        move_to([](Body* from, void* place) -> Body* {
+          B& moved = *static_cast<B*>(from);
+          return place != nullptr ? new (place) B(std::move(moved)) : new B(std::move(moved));
+        }) {}
+
+  Body* body;
+  std::size_t bytes;
+  std::size_t alignment;
+  bool on_cpu;
+  bool on_gpu;
+  Body* (*move_to)(Body* from, void* place);  // to the heap if `place` is null
+};
+
+/// Calls `function(leading..., View<T>...)`.
+template <class... T, class Function, class... Leading>
+void call_with_views(Function&& function, [[maybe_unused]] const Binding* bindings,
+                     Leading... leading) {
+  [&]<std::size_t... i>(std::index_sequence<i...>) {
+    function(leading..., View<T>(bindings[i])...);
+  }(std::index_sequence_for<T...>{});
+}
+
+/// Stands for the body that a task lacks.
+struct NoBody {};
+
+template <class Cpu, class Gpu, class... T>
+class FunctionBody final : public Body {
+ public:
+  static constexpr bool on_cpu = !std::is_same_v<Cpu, NoBody>;
+  static constexpr bool on_gpu = !std::is_same_v<Gpu, NoBody>;
+
+  FunctionBody(Cpu cpu, Gpu gpu) : cpu_(std::move(cpu)), gpu_(std::move(gpu)) {}
+
+  void run_on_cpu([[maybe_unused]] const Binding* bindings) override {
+    if constexpr (on_cpu) call_with_views<T...>(cpu_, bindings);
+  }
+  void run_on_gpu([[maybe_unused]] Stream stream,
+                  [[maybe_unused]] const Binding* bindings) override {
+    if constexpr (on_gpu) call_with_views<T...>(gpu_, bindings, stream);
+  }
+
+ private:
+  Cpu cpu_;
+  Gpu gpu_;
+};
+
+#ifdef __CUDACC__
+inline constexpr int loop_block_size = 256;
+
+template <bool checked, class Function, class... T>
+__global__ void __launch_bounds__(loop_block_size)
+    loop_kernel(Range range, Function function, View<T>... views) {
+  const Index i = range.begin + Index{blockIdx.x} * loop_block_size + threadIdx.x;
+  if (i < range.end) function(i, (checked ? views : views.unchecked())...);
+}
+
+// Part of a loop's type, so that the linker keeps g++'s and nvcc's versions of it apart.
+using Compiler = std::true_type;
+#else
+using Compiler = std::false_type;
+#endif
+
+template <class CompiledForGpu, class Function, class... T>
+class LoopBody final : public Body {
+ public:
+  static constexpr bool on_cpu = true;
+  static constexpr bool on_gpu = CompiledForGpu::value;
+
+  LoopBody(Range range, Function function) : range_(range), function_(std::move(function)) {}
+
+  void run_on_cpu(const Binding* bindings) override {
+    call_with_views<T...>(
+        [&](const View<T>&... views) {
+          parallel_for(range_, [&](Range piece) {
+            checked(bindings) ? loop(piece, views...) : loop(piece, views.unchecked()...);
+          });
+        },
+        bindings);
+  }
+
+#ifdef __CUDACC__
+  void run_on_gpu(Stream stream, const Binding* bindings) override {
+    const auto kernel =
+        checked(bindings) ? loop_kernel<true, Function, T...> : loop_kernel<false, Function, T...>;
+    constexpr Index most_per_launch = Index{loop_block_size} << 30;
+    call_with_views<T...>(
+        [&](const View<T>&... views) {
+          for (Index begin = range_.begin; begin < range_.end; begin += most_per_launch) {
+            const Range piece{begin, lesser(range_.end, begin + most_per_launch)};
+            const auto blocks = static_cast<unsigned>(ceil_div(piece.size(), loop_block_size));
+            kernel<<<blocks, loop_block_size, 0, stream>>>(piece, function_, views...);
+          }
+        },
+        bindings);
+  }
+#endif
+
+ private:
+  static bool checked(const Binding* bindings) {
+    return sizeof...(T) > 0 && bindings->stray != nullptr;
+  }
+
+  // Views by value: the loop's stores cannot alias them, so it vectorises.
+  [[gnu::always_inline]] void loop(Range piece, const View<T>... views) const {
+    for (Index i = piece.begin; i < piece.end; ++i) function_(i, views...);
+  }
+
+  Range range_;
+  Function function_;
+};
+
+}  // namespace plait::detail

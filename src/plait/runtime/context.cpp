@@ -1,0 +1,166 @@
+#include "plait/runtime/context.hpp"
+
+#include <future>
+#include <vector>
+
+#include "plait/runtime/core.hpp"
+#include "plait/runtime/tape.hpp"
+
+namespace plait {
+namespace {
+
+using namespace detail;
+
+thread_local Tape* running_tape = nullptr;
+
+Tape* tape_for(const Core& core) {
+  return running_tape != nullptr && running_tape->core() == &core ? running_tape : nullptr;
+}
+
+void refuse_while_recording(const Core& core, const char* call) {
+  if (tape_for(core) != nullptr) {
+    throw std::logic_error(std::string(call) + " cannot be recorded; only tasks can");
+  }
+}
+
+Executors executors_for(Device device) {
+  try {
+    if (device != Device::cpu) return {open_gpu()};
+  } catch (const NoGpu&) {
+    if (device == Device::gpu) throw;
+  }
+  return {};
+}
+
+/// A task that orders a user's stream against all of an adopted array.
+template <class Function>
+Task order_stream(Core& core, const char* name, ArrayState* array, bool always_runs,
+                  Function function) {
+  refuse_while_recording(core, name);
+  FunctionBody<NoBody, Function> body({}, std::move(function));
+  const Request request{array, array->host->box, Mode::update};
+  return core.submit({name, BodySource(body), {&request, 1}, nullptr, always_runs});
+}
+
+Gpu& gpu_of_adopted(const ArrayState* array) {
+  if (array == nullptr || array->origin != Origin::adopted) {
+    throw std::invalid_argument("only an adopted array can be ordered against a stream");
+  }
+  return *array->core->gpu();
+}
+
+}  // namespace
+
+Context::Context(const ContextOptions& options) : Context(options, executors_for(options.device)) {}
+Context::Context(const ContextOptions& options, Executors executors)
+    : core_(std::make_shared<Core>(options, std::move(executors))) {}
+Context::~Context() { core_->shut_down(); }
+
+bool Context::has_gpu() const { return core_->gpu() != nullptr; }
+std::string Context::device_name() const { return has_gpu() ? core_->gpu()->name() : "CPU"; }
+int Context::threads() const { return core_->threads(); }
+Index Context::device_budget() const { return core_->device_budget(); }
+bool Context::idle() const { return core_->idle(); }
+void Context::cancel() { core_->cancel(); }
+
+void Context::wait() {
+  refuse_while_recording(*core_, "wait");
+  core_->wait_for_all();
+}
+
+void Context::wait_for_array(ArrayState* array) {
+  refuse_while_recording(*core_, "wait");
+  core_->wait_for(array);
+}
+
+std::shared_ptr<ArrayState> Context::create_array(void* memory, const Box& box, Index element_size,
+                                                  Origin origin, bool read_only, bool pinned) {
+  return core_->create_array(memory, box, element_size, origin, read_only, pinned);
+}
+
+Task Context::submit_body(const Label& label, const BodySource& body,
+                          std::span<const Request> requests) {
+  Tape* tape = tape_for(*core_);
+  if (tape == nullptr) return core_->submit({label, body, requests});
+  tape->add(label, body, requests);
+  return {};
+}
+
+Task Context::submit_callback(const Task& after, const BodySource& body) {
+  refuse_while_recording(*core_, "then");
+  return core_->submit({{"callback", Priority::high}, body, {}, &after, true});
+}
+
+Task Context::set_bytes(const Request& request, std::span<const std::byte> value) {
+  if (request.box.size() != 1) throw std::invalid_argument("set needs an array of one element");
+  const auto bytes = std::make_shared<const std::vector<std::byte>>(value.begin(), value.end());
+  auto on_cpu = [bytes](View<std::byte> to) { std::ranges::copy(*bytes, to.data()); };
+  auto on_gpu = [bytes, gpu = core_->gpu()](Stream stream, View<std::byte> to) {
+    gpu->copy({bytes->data(), to.data(), std::ssize(*bytes)}, stream);
+  };
+  return on_either("set", on_cpu, on_gpu, Access<std::byte>{request});
+}
+
+void Context::follow_stream(Stream stream, ArrayState* array) {
+  Gpu& gpu = gpu_of_adopted(array);
+  const Event event = gpu.create_event(false);
+  gpu.record(event, stream);
+  order_stream(*core_, "follow", array, true,
+               [&gpu, event](Stream lane) { gpu.wait(lane, event); });
+}
+
+void Context::lead_stream(Stream stream, ArrayState* array) {
+  Gpu& gpu = gpu_of_adopted(array);
+  core_->check_may_wait();
+  const Event event = gpu.create_event(false);
+  std::promise<void> promise;
+  std::future<void> recorded = promise.get_future();
+  const Task task = order_stream(*core_, "hand over", array, false,
+                                 [&gpu, event, promise = std::move(promise)](Stream lane) mutable {
+                                   gpu.record(event, lane);
+                                   promise.set_value();
+                                 });
+  try {
+    recorded.get();
+  } catch (const std::future_error&) {
+    task.wait();  // it was dropped, and this throws the reason
+  }
+  gpu.wait(stream, event);
+}
+
+Recording Context::record_call(const void* function, void (*call)(const void*)) {
+  refuse_while_recording(*core_, "record");
+  Recording recording;
+  recording.tape_ = std::make_shared<Tape>(core_);
+  Tape* const outer = std::exchange(running_tape, recording.tape_.get());
+  try {
+    call(function);
+  } catch (...) {
+    running_tape = outer;
+    throw;
+  }
+  running_tape = outer;
+  recording.tape_->seal();
+  return recording;
+}
+
+void Context::replay(const Recording& recording) {
+  if (!recording.tape_ || recording.tape_->core() != core_.get()) {
+    throw std::invalid_argument("this recording was not made by this context");
+  }
+  // A graph hides its tasks from checking mode, and cannot be captured into another.
+  const bool singly = core_->checking() || tape_for(*core_) != nullptr;
+  recording.tape_->replay(singly, [this](const auto&... task) { submit_body(task...); });
+}
+
+Turn::Turn(std::shared_ptr<Core> core, const Request& request) : core_(std::move(core)) {
+  refuse_while_recording(*core_, "access");
+  operation_ = &core_->open(request);
+  array_ = request.array->handle.lock();
+}
+
+Turn::~Turn() { core_->close(*operation_); }
+
+Binding Turn::binding() const { return bind(operation_->uses[0]); }
+
+}  // namespace plait

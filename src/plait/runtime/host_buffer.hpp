@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "plait/runtime/portable.hpp"
+
+namespace plait {
+
+/// Uninitialised host memory, aligned for any SIMD type. A large buffer takes memory only as it
+/// is touched, in huge pages where the system has them.
+class HostBuffer {
+ public:
+  HostBuffer() = default;
+  /// Throws OutOfMemory.
+  explicit HostBuffer(Index bytes);
+
+  template <class T = std::byte>
+  T* data() const {
+    return static_cast<T*>(memory_.get());
+  }
+
+ private:
+  struct Release {
+    std::size_t mapped_bytes;
+    void operator()(void* memory) const;
+  };
+  std::unique_ptr<void, Release> memory_{nullptr, Release{0}};
+};
+
+}  // namespace plait

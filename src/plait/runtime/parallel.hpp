@@ -1,0 +1,33 @@
+#pragma once
+
+#include "plait/runtime/box.hpp"
+
+namespace plait {
+namespace detail {
+
+/// A reference to a callable that takes a Range.
+struct RangeFunction {
+  const void* callable;
+  void (*call)(const void*, Range);
+
+  void operator()(Range range) const { call(callable, range); }
+};
+
+void split_among_threads(Range range, RangeFunction function);
+
+}  // namespace detail
+
+/// Calls `function(Range)` on pieces that cover `range`, on the threads of the calling task's
+/// context, and returns when all have ended. Outside a task it makes one call.
+template <class Function>
+void parallel_for(Range range, const Function& function) {
+  if (range.size() == 1) {
+    function(range);
+  } else if (range.size() > 1) {
+    detail::split_among_threads(range, {&function, [](const void* callable, Range piece) {
+                                          (*static_cast<const Function*>(callable))(piece);
+                                        }});
+  }
+}
+
+}  // namespace plait

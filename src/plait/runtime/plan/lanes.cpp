@@ -1,0 +1,87 @@
+#include "plait/runtime/plan/lanes.hpp"
+
+#include <algorithm>
+
+namespace plait::detail {
+
+int Lanes::choose(const Operation& operation) {
+  for (const OperationRef ref : operation.after) {
+    if (!on_lane(ref)) continue;
+    const Lane& lane = lanes_[ref.operation->lane];
+    if (lane.issued == ref.operation->position && lane.priority == operation.priority) {
+      return ref.operation->lane;
+    }
+  }
+  return free_lane(operation.priority);
+}
+
+int Lanes::free_lane(Priority priority) {
+  int oldest = -1;
+  int existing = 0;
+  for (int i = 0; i < count(); ++i) {
+    const Lane& lane = lanes_[i];
+    if (lane.priority != priority) continue;
+    if (lane.in_flight.empty()) return i;
+    ++existing;
+    if (oldest < 0 || lane.last_used < lanes_[oldest].last_used) oldest = i;
+  }
+  if (existing == lanes_per_priority_) return oldest;
+  lanes_.push_back({.priority = priority});
+  for (Lane& lane : lanes_) lane.waited.resize(lanes_.size());
+  return count() - 1;
+}
+
+void Lanes::place(Operation& operation, int index) {
+  Lane& lane = lanes_[index];
+  if (lane.marked < lane.issued && !lane.in_flight.empty()) {
+    // Past this point a mark would wait for `operation` too. So mark the lane's end now if
+    // anything else may come to wait for it, and often enough to see the lane drain.
+    Operation& last = *lane.in_flight.back();
+    const Index own_interest = std::ranges::count(operation.after, last.id, &OperationRef::id);
+    if (last.interest.load(std::memory_order_relaxed) > own_interest ||
+        last.holders.load(std::memory_order_relaxed) > 1 ||
+        lane.issued - lane.marked >= capacity / 4) {
+      mark_end(index);
+    }
+  }
+  // Latest first, since one wait covers all that is earlier on its lane.
+  for (int i = operation.after.size(); i-- > 0;) {
+    if (!on_lane(operation.after[i])) continue;
+    const Operation& earlier = *operation.after[i].operation;
+    if (earlier.lane == index || lane.waited[earlier.lane] >= earlier.position) continue;
+    const Mark& mark = find_mark(earlier.lane, earlier.position);
+    steps_.push_back({Step::Action::wait, index, mark.id});
+    lane.waited[earlier.lane] = mark.position;
+  }
+  steps_.push_back({Step::Action::run, index, 0, &operation});
+  operation.lane_id = operation.id;
+  operation.lane = index;
+  operation.position = ++lane.issued;
+  lane.last_used = ++placed_;
+  lane.in_flight.push_back(&operation);
+}
+
+std::vector<Operation*> Lanes::abandon() {
+  std::vector<Operation*> operations;
+  for (const Lane& lane : std::exchange(lanes_, {})) {
+    operations.insert(operations.end(), lane.in_flight.begin(), lane.in_flight.end());
+  }
+  for (Operation* operation : operations) operation->lane_id = 0;
+  steps_.clear();
+  return operations;
+}
+
+const Lanes::Mark& Lanes::find_mark(int index, Index position) {
+  Lane& lane = lanes_[index];
+  if (lane.marked >= position) {
+    return *std::ranges::lower_bound(lane.marks, position, {}, &Mark::position);
+  }
+  if (spare_marks_.empty()) spare_marks_.push_back(mark_count_++);
+  lane.marked = lane.issued;
+  lane.marks.push_back({lane.issued, spare_marks_.back()});
+  spare_marks_.pop_back();
+  steps_.push_back({Step::Action::record, index, lane.marks.back().id});
+  return lane.marks.back();
+}
+
+}  // namespace plait::detail

@@ -1,0 +1,211 @@
+#include "plait/runtime/schedule/issuer.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace plait::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// While there is more to issue, one event is polled for this many operations.
+constexpr int issues_per_poll = 4;
+/// A submitter that is just keeping up should not cost an event for each task.
+constexpr auto pause_before_marking = 8us;
+constexpr auto spin_when_idle = 100us;
+constexpr auto spin_when_in_flight = 1ms;
+/// After that, polls are so far apart that they add 1/64 to the wait, and at most this.
+constexpr Clock::duration longest_sleep = 1ms;
+
+}  // namespace
+
+Issuer::Issuer(Scheduler& scheduler, const Runner& runner, int streams, int staging_threads)
+    : scheduler_(scheduler),
+      runner_(runner),
+      gpu_(*runner.gpu),
+      lanes_(streams),
+      stager_(scheduler, runner, staging_threads),
+      stopwatch_(gpu_, runner.tracer),
+      thread_([this] { run(); }) {}
+
+Issuer::~Issuer() {
+  closing_ = true;
+  scheduler_.wake_gpu();
+  thread_.join();
+}
+
+void Issuer::run() {
+  gpu_.attach_thread();
+  scheduler_.adopt_thread();
+  while (!closing_.load()) {
+    try {
+      for (int issued = 0; issue_next();) {
+        if (++issued % issues_per_poll == 0) poll_one_watched();
+      }
+      for (auto since = Clock::now();
+           !scheduler_.has_news_for_gpu() && unparked_.empty() && !closing_.load();) {
+        const Clock::duration idle = Clock::now() - since;
+        if (idle < pause_before_marking) {
+          poll_one_watched();
+        } else if (poll_all()) {
+          since = Clock::now() - pause_before_marking;
+        } else {
+          rest(idle);
+        }
+      }
+    } catch (const std::exception& error) {
+      give_up(error);
+    }
+  }
+}
+
+bool Issuer::issue_next() {
+  in_hand_ = scheduler_.next_for_gpu(std::exchange(last_issued_, nullptr), watched_);
+  for (const OperationRef ref : std::exchange(watched_, {})) {
+    if (!Lanes::on_lane(ref)) continue;
+    lanes_.mark_after(*ref.operation);
+    Index& through = states_[ref.operation->lane].watched_through;
+    through = greater(through, ref.operation->position);
+  }
+  carry_out_steps();
+  if (in_hand_ == nullptr && !unparked_.empty()) {
+    in_hand_ = unparked_.front();
+    unparked_.pop_front();
+  }
+  if (in_hand_ == nullptr) return false;
+  issue(*in_hand_);
+  in_hand_ = nullptr;
+  return true;
+}
+
+void Issuer::issue(Operation& operation) {
+  if (fault_) return refuse(operation);
+  if (operation.place == Place::staging) return stager_.add(operation);
+  // So that a fault has one suspect.
+  while (runner_.checking && has_work_in_flight()) poll_all();
+
+  const int lane = lanes_.choose(operation);
+  if (lane == std::ssize(states_)) states_.push_back({gpu_.create_stream(operation.priority)});
+  if (std::ssize(lanes_.in_flight(lane)) >= Lanes::capacity && !poll(lane)) {
+    return states_[lane].parked.push_back(&operation);
+  }
+  lanes_.place(operation, lane);
+  in_hand_ = nullptr;
+  carry_out_steps();
+  last_issued_ = &operation;
+}
+
+void Issuer::carry_out_steps() {
+  for (const Step& step : lanes_.steps()) {
+    Stream stream = states_[step.lane].stream;
+    switch (step.action) {
+      case Step::Action::record:
+        if (step.mark == std::ssize(events_)) events_.push_back(gpu_.create_event(false));
+        gpu_.record(events_[step.mark], stream);
+        break;
+      case Step::Action::wait:
+        gpu_.wait(stream, events_[step.mark]);
+        break;
+      case Step::Action::run:
+        const bool timed = runner_.is_timed(*step.operation);
+        if (timed) stopwatch_.start(*step.operation, stream);
+        runner_.enqueue(*step.operation, stream);
+        if (timed) stopwatch_.stop(*step.operation, stream);
+        break;
+    }
+  }
+  lanes_.steps().clear();
+}
+
+bool Issuer::poll(int lane) {
+  return lanes_.advance(
+      lane, [&](int mark) { return gpu_.reached(events_[mark]); },
+      [&](Operation& operation) { retire(operation); });
+}
+
+void Issuer::retire(Operation& operation) {
+  if (&operation == last_issued_) last_issued_ = nullptr;  // its end releases all successors
+  // One takes the place that is now free. No more will come free once the lane is empty.
+  for (auto& parked = states_[operation.lane].parked; !parked.empty();) {
+    unparked_.push_back(parked.front());
+    parked.pop_front();
+    if (!lanes_.in_flight(operation.lane).empty()) break;
+  }
+  if (runner_.is_timed(operation)) stopwatch_.read(operation);
+  scheduler_.end(operation);
+}
+
+void Issuer::poll_one_watched() {
+  for (int tried = 0; tried < lanes_.count(); ++tried) {
+    next_watched_ = (next_watched_ + 1) % lanes_.count();
+    const auto& in_flight = lanes_.in_flight(next_watched_);
+    if (in_flight.empty()) continue;
+    const LaneState& state = states_[next_watched_];
+    if (in_flight.front()->position <= state.watched_through || !state.parked.empty()) {
+      poll(next_watched_);
+      return;
+    }
+  }
+}
+
+bool Issuer::poll_all() {
+  for (int lane = 0; lane < lanes_.count(); ++lane) lanes_.mark_end(lane);
+  carry_out_steps();
+  bool advanced = false;
+  for (int lane = 0; lane < lanes_.count(); ++lane) {
+    if (!lanes_.in_flight(lane).empty()) advanced |= poll(lane);
+  }
+  return advanced;
+}
+
+bool Issuer::has_work_in_flight() const {
+  for (int lane = 0; lane < lanes_.count(); ++lane) {
+    if (!lanes_.in_flight(lane).empty()) return true;
+  }
+  return false;
+}
+
+void Issuer::rest(Clock::duration idle) {
+  const bool in_flight = has_work_in_flight();
+  if (idle < (in_flight ? spin_when_in_flight : spin_when_idle)) {
+    linger(1us);
+  } else {
+    scheduler_.sleep_for_gpu(in_flight ? std::optional(std::min(idle / 64, longest_sleep))
+                                       : std::nullopt);
+  }
+}
+
+void Issuer::give_up(const std::exception& cause) {
+  std::vector<Operation*> lost = lanes_.abandon();
+  std::ranges::sort(lost, {}, &Operation::id);
+  std::vector<std::string> names;
+  Index unnamed = 0;
+  for (const Operation* operation : lost) {
+    if (operation->kind != Kind::task) continue;
+    constexpr std::size_t most_names = 16;
+    const std::string name = fmt::format("'{}'", operation->name);
+    if (std::ranges::count(names, name) > 0) continue;
+    names.size() < most_names ? names.push_back(name) : static_cast<void>(++unnamed);
+  }
+  fault_ = std::make_exception_ptr(
+      GpuFault(fmt::format("the GPU failed: {}; tasks in flight: {}{}", cause.what(),
+                           names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")),
+                           unnamed > 0 ? fmt::format(" and {} more", unnamed) : "")));
+
+  last_issued_ = nullptr;
+  if (in_hand_ != nullptr) lost.push_back(std::exchange(in_hand_, nullptr));
+  for (LaneState& state : states_) {
+    unparked_.insert(unparked_.end(), state.parked.begin(), state.parked.end());
+    state.parked.clear();
+  }
+  for (Operation* operation : lost) refuse(*operation);
+}
+
+void Issuer::refuse(Operation& operation) {
+  if (operation.kind != Kind::free) runner_.failures.fail(operation, fault_, true);
+  scheduler_.end(operation);
+}
+
+}  // namespace plait::detail

@@ -1,0 +1,221 @@
+#include "plait/runtime/schedule/scheduler.hpp"
+
+#include "plait/runtime/plan/replica.hpp"
+
+namespace plait::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A lookout looks this often, which lets tiny tasks gather into a batch.
+constexpr auto look_interval = 3us;
+/// If this many operations end between two looks, another worker would only fight for the lock.
+constexpr Index ends_of_a_saturated_lock = 6;
+/// Waking a thread takes about as long.
+constexpr auto patience = 60us;
+
+thread_local const Scheduler* adopter = nullptr;
+
+template <class Done>
+bool spin_until(Done done) {
+  for (const auto end = Clock::now() + patience; !done(); linger(look_interval)) {
+    if (Clock::now() > end) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Scheduler::Scheduler(OperationPool& pool, Threads& threads, int thread_count,
+                     std::function<void(Operation&)> run)
+    : pool_(pool), threads_(threads), thread_count_(thread_count), run_(std::move(run)) {}
+
+Scheduler::~Scheduler() {
+  closing_ = true;
+  while (jobs_.load() > 0) std::this_thread::yield();
+}
+
+void Scheduler::publish(std::span<Operation* const> operations) {
+  bool for_cpu = false, for_gpu = false;
+  inbox_lock_.lock();
+  for (Operation* operation : operations) {
+    inbox_.push_back(operation);
+    for_cpu |= operation->place == Place::cpu;
+    for_gpu |= operation->place == Place::lane || operation->place == Place::staging;
+    if (operation->priority != Priority::normal) urgent_inbox_ = true;
+  }
+  // Whoever set a flag that is still up has seen to the waking.
+  for_cpu = for_cpu && !cpu_inbox_.load();
+  if (for_cpu) cpu_inbox_ = true;
+  inbox_lock_.unlock();
+  if (for_cpu && lookouts_.load() == 0) recruit();
+  if (for_gpu) wake_gpu();
+}
+
+void Scheduler::absorb_inbox() {
+  inbox_lock_.lock();
+  inbox_.swap(absorbed_);
+  if (cpu_inbox_.load()) cpu_inbox_ = false;
+  if (urgent_inbox_.load()) urgent_inbox_ = false;
+  inbox_lock_.unlock();
+  constexpr std::size_t ahead = 3;
+  for (std::size_t i = 0; i < absorbed_.size() + ahead; ++i) {
+    if (i < absorbed_.size()) absorbed_[i]->prefetch();
+    if (i >= ahead) graph_.add(*absorbed_[i - ahead]);
+  }
+  absorbed_.clear();
+}
+
+void Scheduler::unlock_and_wake(bool by_issuer) {
+  const bool for_cpu = graph_.for_cpu.size() > 0;
+  if (cpu_ready_.load() != for_cpu) cpu_ready_ = for_cpu;
+  const bool for_gpu = !by_issuer && (graph_.for_gpu.size() > 0 || !graph_.watched.empty());
+  bool for_waiters = std::exchange(graph_.caller_was_granted, false);
+  if (ended_.load(std::memory_order_relaxed) >= wake_at_) {
+    wake_at_ = std::numeric_limits<Index>::max();
+    for_waiters = true;
+  }
+  lock_.unlock();
+  if (for_cpu && lookouts_.load() == 0) recruit();
+  if (for_gpu) wake_gpu();
+  if (for_waiters) wake_waiters();
+}
+
+void Scheduler::prepare_end(Operation& operation) {
+  operation.drop_body();
+  if (operation.kind == Kind::free) delete operation.uses[0].replica;
+}
+
+void Scheduler::mark_ended(Operation& operation) {
+  operation.outcome.store(operation.verdict, std::memory_order_release);
+  graph_.ended(operation);
+  ended_.store(ended_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  pool_.release(operation);
+}
+
+void Scheduler::end(Operation& operation) {
+  prepare_end(operation);
+  lock_.lock();
+  mark_ended(operation);
+  unlock_and_wake();
+}
+
+// Waiting
+
+bool Scheduler::is_own_thread() const { return Threads::current() == &threads_ || adopter == this; }
+void Scheduler::adopt_thread() const { adopter = this; }
+
+void Scheduler::wake_waiters() {
+  const std::lock_guard lock(sleep_mutex_);
+  waiters_.notify_all();
+}
+
+void Scheduler::wait_for_ended_count(Index count) {
+  if (spin_until([&] { return ended_count() >= count; })) return;
+  std::unique_lock sleep_lock(sleep_mutex_);
+  waiters_.wait(sleep_lock, [&] {
+    const std::lock_guard lock(lock_);
+    if (ended_count() >= count) return true;
+    wake_at_ = lesser(wake_at_, count);
+    return false;
+  });
+}
+
+void Scheduler::wait_for_turn(const Operation& operation) {
+  lock_.lock();
+  absorb_inbox();
+  unlock_and_wake();
+  const auto granted = [&] { return operation.granted.load(std::memory_order_acquire); };
+  if (spin_until(granted)) return;
+  std::unique_lock sleep_lock(sleep_mutex_);
+  waiters_.wait(sleep_lock, granted);
+}
+
+// The issuer
+
+Operation* Scheduler::next_for_gpu(Operation* issued, std::vector<OperationRef>& watched) {
+  const bool news = gpu_news_.load() && gpu_news_.exchange(false);
+  lock_.lock();
+  if (issued != nullptr) graph_.issued(*issued);
+  if (news) absorb_inbox();
+  Operation* next = graph_.for_gpu.pop();
+  watched.swap(graph_.watched);
+  unlock_and_wake(true);
+  return next;
+}
+
+void Scheduler::wake_gpu() {
+  if (gpu_news_.load() || gpu_news_.exchange(true) || !gpu_asleep_.load()) return;
+  const std::lock_guard lock(sleep_mutex_);
+  issuer_.notify_one();
+}
+
+void Scheduler::sleep_for_gpu(std::optional<Clock::duration> time) {
+  std::unique_lock lock(sleep_mutex_);
+  gpu_asleep_ = true;
+  const auto news = [&] { return has_news_for_gpu(); };
+  time ? static_cast<void>(issuer_.wait_for(lock, *time, news)) : issuer_.wait(lock, news);
+  gpu_asleep_ = false;
+}
+
+// CPU workers. While there is work and a free thread, there is a lookout.
+
+void Scheduler::recruit() {
+  int count = workers_.load();
+  do {
+    if (count >= thread_count_) return;
+  } while (!workers_.compare_exchange_weak(count, count + 1));
+  ++lookouts_;
+  ++jobs_;
+  threads_.start([this] {
+    work();
+    --jobs_;
+  });
+}
+
+void Scheduler::work() {
+  const Threads::Membership membership(&threads_);
+  while (Operation* operation = look_out()) {
+    while (operation != nullptr) {
+      run_(*operation);
+      prepare_end(*operation);
+      lock_.lock();
+      mark_ended(*operation);
+      if (urgent_inbox_.load()) absorb_inbox();
+      operation = graph_.for_cpu.pop();
+      if (operation == nullptr) ++lookouts_;
+      unlock_and_wake();
+    }
+  }
+  --lookouts_;
+  --workers_;
+  if (has_cpu_work() && lookouts_.load() == 0) recruit();
+}
+
+Operation* Scheduler::look_out() {
+  for (auto end = Clock::now() + patience; Clock::now() < end && !closing_.load();) {
+    const Index ended_before = ended_count();
+    linger(look_interval);
+    if (!has_cpu_work()) continue;
+    if (ended_count() - ended_before >= ends_of_a_saturated_lock &&
+        lookouts_.load() < workers_.load()) {
+      if (lookouts_.load() == 1) end = Clock::now() + patience;
+      continue;
+    }
+    lock_.lock();
+    absorb_inbox();
+    Operation* operation = graph_.for_cpu.pop();
+    const Index backlog = graph_.for_cpu.size();
+    if (operation != nullptr) --lookouts_;
+    unlock_and_wake();
+    if (operation == nullptr) continue;
+    // A second lookout for a backlog: threads then wake as a tree, not a chain.
+    if (const int wanted = backlog > 1 ? 2 : cpu_inbox_.load() ? 1 : 0; lookouts_.load() < wanted) {
+      recruit();
+    }
+    return operation;
+  }
+  return nullptr;
+}
+
+}  // namespace plait::detail
