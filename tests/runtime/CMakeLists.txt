@@ -1,0 +1,1 @@
+plait_add_tests(runtime_tests cpu_loop_test.cpp)
