@@ -1,0 +1,6 @@
+plait_add_tests(report_tests
+  analysis_test.cpp
+  critical_path_test.cpp
+  reading_test.cpp
+  report_test.cpp
+  sentence_test.cpp)
