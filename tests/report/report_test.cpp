@@ -71,6 +71,7 @@ TEST_F(Report, ReadsWhatTheRuntimeWrites) {
   load_json(timeline.json());
 
   std::vector<std::string> on_path;
+  on_path.reserve(analysis.path.size());
   for (const report::Step& step : analysis.path) {
     on_path.push_back(trace.names[trace.spans[step.span].name]);
   }
@@ -79,7 +80,7 @@ TEST_F(Report, ReadsWhatTheRuntimeWrites) {
   EXPECT_GE(microseconds(report::Kind::cpu), 4000);
   EXPECT_EQ(trace.sources.at(0).device, "CPU");
   EXPECT_EQ(trace.rows.at(0).name, "CPU 1");
-  EXPECT_THAT(sentence, StartsWith("'third' failed; "));
+  EXPECT_THAT(sentence, StartsWith("task 'third' failed; "));
 }
 
 }  // namespace

@@ -115,9 +115,14 @@ TEST_F(Sentence, PutsFailuresFirst) {
   events[2].outcome = "cancelled";
   EXPECT_EQ(of(events), "1 task was cancelled; CPU task 'a' takes 90% of the critical path");
   events[1].outcome = "failed";
-  EXPECT_THAT(of(events), StartsWith("'b' failed and 1 task was cancelled; CPU task 'a'"));
+  EXPECT_THAT(of(events), StartsWith("task 'b' failed and 1 task was cancelled; CPU task 'a'"));
   events[0].outcome = events[2].outcome = "failed";
-  EXPECT_THAT(of(events), StartsWith("'a' and 2 others failed; CPU task 'a'"));
+  EXPECT_THAT(of(events), StartsWith("task 'a' and 2 others failed; CPU task 'a'"));
+}
+
+TEST_F(Sentence, DoesNotTakeCancelledTasksForTinyOnes) {
+  EXPECT_THAT(of(chain(200, {1, "cpu", cpu, 0, 1, {}, 0, 0, "step", "cancelled"}, 3)),
+              EndsWith("the longest delay, 3 µs, comes before 'step'"));
 }
 
 TEST_F(Sentence, SaysThatSpansWereDropped) {

@@ -102,8 +102,11 @@ void count_tasks(const Trace& trace, Analysis& analysis) {
     if (span.ending == Ending::failed && analysis.failed++ == 0) analysis.first_failure = i;
     if (!span.is_task()) continue;
     ++analysis.tasks;
-    if (span.ending == Ending::cancelled) ++analysis.cancelled;
-    durations.push_back(span.duration());
+    if (span.ending == Ending::cancelled) {
+      ++analysis.cancelled;
+    } else {
+      durations.push_back(span.duration());
+    }
   }
   if (durations.empty()) return;
   const auto middle = durations.begin() + std::ssize(durations) / 2;

@@ -54,7 +54,7 @@ struct Analysis {
   std::optional<double> hidden_share;
   std::int64_t tasks = 0, failed = 0, cancelled = 0;
   int first_failure = no_span;
-  Nanoseconds median_task = 0;
+  Nanoseconds median_task = 0;  // of those that were not cancelled
 
   Nanoseconds on_path(Kind kind) const { return time_by_kind[static_cast<int>(kind)]; }
 };

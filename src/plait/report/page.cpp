@@ -1,6 +1,7 @@
 #include "plait/report/page.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 #include <string_view>
 #include <utility>
@@ -16,38 +17,42 @@ constexpr std::string_view page_template =
 constexpr std::string_view data_marker = "{{data}}";
 constexpr std::size_t most_table_rows = 200;
 
-/// The short form of a number that is whole, such as a time or an enumerator.
-template <class T>
-std::int64_t whole(T value) {
-  return static_cast<std::int64_t>(value);
-}
+/// A JSON list of whole numbers, kept as text: as Json values they would take four times the
+/// memory.
+class Numbers {
+ public:
+  template <class... T>
+  void add(T... values) {
+    ((text_ += std::to_string(static_cast<std::int64_t>(values)) + ','), ...);
+  }
+  std::string json() && {
+    if (text_.back() == ',') text_.pop_back();
+    return std::move(text_) + ']';
+  }
+
+ private:
+  std::string text_ = "[";
+};
 
 /// The order of the numbers is that in which page/model.js takes them.
-Json packed_spans(const Trace& trace) {
-  Json numbers = Json::array();
+std::string packed_spans(const Trace& trace) {
+  Numbers numbers;
   Nanoseconds previous_start = 0;
   for (const Span& span : trace.spans) {
-    for (const std::int64_t number :
-         {span.id, whole(span.name), whole(span.row), whole(span.kind), whole(span.ending),
-          whole(span.staged), whole(span.bytes),
-          whole(span.start - std::exchange(previous_start, span.start)), whole(span.duration()),
-          whole(span.start - span.submitted), whole(span.after.size())}) {
-      numbers.push_back(number);
-    }
-    for (const int dependency : span.after) numbers.push_back(dependency);
+    numbers.add(span.id, span.name, span.row, span.kind, span.ending, span.staged, span.bytes,
+                span.start - std::exchange(previous_start, span.start), span.duration(),
+                span.start - span.submitted, span.after.size());
+    for (const int dependency : span.after) numbers.add(dependency);
   }
-  return numbers;
+  return std::move(numbers).json();
 }
 
-Json packed_path(const Analysis& analysis) {
-  Json numbers = Json::array();
+std::string packed_path(const Analysis& analysis) {
+  Numbers numbers;
   for (const Step& step : analysis.path) {
-    for (const std::int64_t number : {whole(step.span), whole(step.submission()),
-                                      whole(step.launch()), whole(step.running())}) {
-      numbers.push_back(number);
-    }
+    numbers.add(step.span, step.submission(), step.launch(), step.running());
   }
-  return numbers;
+  return std::move(numbers).json();
 }
 
 Json table(const Analysis& analysis) {
@@ -89,9 +94,8 @@ std::string data_json(const Trace& trace, const Analysis& analysis, const std::s
   for (const Row& row : trace.rows) {
     data["rows"].push_back({{"device", row.source}, {"group", row.group}, {"name", row.name}});
   }
-  data["spans"] = packed_spans(trace);
-  data["path"] = packed_path(analysis);
-  return data.dump(-1, ' ', true, Json::error_handler_t::replace);
+  return fmt::format("[{},{},{}]", data.dump(-1, ' ', true, Json::error_handler_t::replace),
+                     packed_spans(trace), packed_path(analysis));
 }
 
 }  // namespace

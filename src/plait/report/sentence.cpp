@@ -82,7 +82,8 @@ class Writer {
     if (analysis_.failed == 0) return analysis_.cancelled > 0 ? cancelled : "";
     const std::string others =
         analysis_.failed > 1 ? " and " + counted(analysis_.failed - 1, "other") : "";
-    return fmt::format("{}{} failed{}", name_of(analysis_.first_failure), others,
+    const char* noun = trace_.spans[analysis_.first_failure].is_task() ? "task" : "operation";
+    return fmt::format("{} {}{} failed{}", noun, name_of(analysis_.first_failure), others,
                        analysis_.cancelled > 0 ? " and " + cancelled : "; ");
   }
 
@@ -169,7 +170,7 @@ class Writer {
   }
 
   bool tasks_are_tiny() const {
-    return analysis_.tasks >= many && analysis_.median_task <= tiny_task;
+    return analysis_.tasks - analysis_.cancelled >= many && analysis_.median_task <= tiny_task;
   }
 
   /// Those on the path, which a few long ones can dominate whatever the median.

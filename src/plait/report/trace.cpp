@@ -197,7 +197,7 @@ void check_version(const std::filesystem::path& path, const Json& root) {
 std::vector<int> Trace::by_submission() const {
   std::vector<int> order(spans.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](int i) { return spans[i].submitted; });
+  std::ranges::sort(order, {}, [&](int i) { return std::pair(spans[i].submitted, i); });
   return order;
 }
 

@@ -1,7 +1,7 @@
 // Draws the canvas. The work for a span is a comparison or two, unless it fills new pixels.
 
 const pen = canvas.getContext("2d");
-const fadedAlpha = 0.3;
+const fadedAlpha = { wide: 0.3, narrow: 0.5 };  // a narrow bar is easily lost
 const mostArrows = 200;  // on each side of a span
 const mostLinks = 300;   // between the steps in sight
 let colours = null;
@@ -9,7 +9,8 @@ let colours = null;
 function readColours() {
   const style = getComputedStyle(document.body);
   const read = (variable) => style.getPropertyValue(variable).trim();
-  colours = { kinds: data.kinds.map((_, kind) => read(colourVariable(kind))), font: style.fontFamily };
+  const kinds = data.kinds.map((_, kind) => read(colourVariable(kind)));
+  colours = { kinds, font: style.fontFamily };
   for (const name of ["card", "stripe", "line", "ink", "muted", "failed"]) {
     colours[name] = read(`--${name}`);
   }
@@ -99,7 +100,9 @@ function drawSpans(lane, onPath) {
   let filledUntil = view.from;
   const finishBar = () => {
     const width = bar.right - bar.left;
-    pen.globalAlpha = faded && bar.colour !== colours.failed ? fadedAlpha : 1;
+    if (faded && bar.colour !== colours.failed) {
+      pen.globalAlpha = width > 6 ? fadedAlpha.wide : fadedAlpha.narrow;
+    }
     fill(bar.colour, bar.left, top, width > 3 ? width - 1 : width, height);
     pen.globalAlpha = 1;
     if (!bar.name || height < 12) return;
@@ -110,7 +113,7 @@ function drawSpans(lane, onPath) {
     const failed = span.ending === "failed";
     if (span.end < (failed ? view.from : filledUntil) || (span.step !== null) !== onPath) continue;
     const colour = failed ? colours.failed : colours.kinds[span.kind];
-    const left = Math.max(Math.floor(xOf(span.start)), gutter);
+    const left = Math.max(Math.round(xOf(span.start)), gutter);
     const right = Math.max(Math.round(nearX(span.end)), left + (failed ? 3 : 1));
     const isSliver = span.end - span.start < 3 * pixel;
     if (isSliver && bar.isSliver && colour === bar.colour && left <= bar.right) {
@@ -165,8 +168,9 @@ function drawLinks(steps) {
 
 function outline(span, lineWidth) {
   const left = nearX(span.start);
+  const width = Math.max(nearX(span.end) - left, 2);
   pen.lineWidth = lineWidth;
-  pen.strokeRect(left - 0.5, topOf(lanes[span.row]), Math.max(nearX(span.end) - left, 2), layout.pitch - 1);
+  pen.strokeRect(left - 0.5, topOf(lanes[span.row]), width, layout.pitch - 1);
 }
 
 function drawArrow(from, to) {

@@ -24,13 +24,14 @@ function layOut() {
     lane.opensGroup = opensContext || lane.group !== lanes[i - 1].group;
     if (lane.opensGroup && i > 0) top += 10;
     if (opensContext && data.devices.length > 1) {
-      layout.headings.push({ top, text: `Context ${lane.device + 1}: ${data.devices[lane.device]}` });
+      const text = `Context ${lane.device + 1}: ${data.devices[lane.device]}`;
+      layout.headings.push({ top, text });
       top += 22;
     }
     lane.top = top;
     top += layout.pitch;
   });
-  const whole = Math.max(top + 12, 300);
+  const whole = Math.max(top + 12, 320);
   layout.height = Math.min(whole, Math.max(window.innerHeight - 90, room));
   byId("all-lanes").style.height = `${whole}px`;
   scroller.style.height = canvas.style.height = `${layout.height}px`;
@@ -48,7 +49,7 @@ const isInSight = (lane) => topOf(lane) + layout.pitch > headHeight && topOf(lan
 function spanAt(x, y) {
   if (x < gutter || y < axisHeight) return null;
   const time = timeAt(x);
-  if (y < headHeight) return path.find((step) => step.begin <= time && time <= step.end)?.span ?? null;
+  if (y < headHeight) return path.find((step) => time <= step.end)?.span ?? null;
   const lane = lanes.find((each) => y >= topOf(each) && y < topOf(each) + layout.pitch);
   let nearest = null;
   let least = timeAt(x + 3) - time;

@@ -1,16 +1,16 @@
 // The trace, unpacked from what page.cpp wrote. Times are nanoseconds from the first submission.
 
 const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
+const [data, packedSpans, packedPath] = JSON.parse(byId("data").textContent);
 const launchKind = data.kinds.indexOf("launch");
 const submissionKind = data.kinds.indexOf("submission");
 const noSpans = [];
 
 /** In order of their start. */
 const spans = [];
-for (let at = 0, start = 0; at < data.spans.length; ) {
+for (let at = 0, start = 0; at < packedSpans.length; ) {
   const [id, name, row, kind, ending, staged, bytes, sincePrevious, duration, queued, count] =
-    data.spans.slice(at, (at += 11));
+    packedSpans.slice(at, (at += 11));
   start += sincePrevious;
   spans.push({
     id, row, kind, staged, bytes, start,
@@ -18,22 +18,21 @@ for (let at = 0, start = 0; at < data.spans.length; ) {
     ending: data.endings[ending],
     end: start + duration,
     submitted: start - queued,
-    after: count > 0 ? data.spans.slice(at, (at += count)) : noSpans,
+    after: count > 0 ? packedSpans.slice(at, (at += count)) : noSpans,
     step: null,
   });
 }
 
 /** The critical path in order of time. A step's four times are as in critical_path.hpp. */
 const path = [];
-for (let at = 0, end = 0; at < data.path.length; ) {
-  const [position, submission, launch, running] = data.path.slice(at, (at += 4));
+for (let at = 0, end = 0; at < packedPath.length; ) {
+  const [position, submission, launch, running] = packedPath.slice(at, (at += 4));
   const span = spans[position];
   const begin = end;
   end += submission + launch + running;
   span.step = { span, begin, ready: begin + submission, start: end - running, end };
   path.push(span.step);
 }
-data.spans = data.path = null;
 
 const lastEnd = spans.reduce((latest, span) => Math.max(latest, span.end), 1);
 

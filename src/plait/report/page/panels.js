@@ -36,19 +36,22 @@ function linkTo(span) {
 
 function showHeader() {
   document.title = `${data.title} · plait timeline`;
-  byId("source").textContent = ["plait timeline", data.title, ...new Set(data.devices)].join(" · ");
+  const devices = [...new Set(data.devices)];
+  byId("source").textContent = ["plait timeline", data.title, ...devices].join(" · ");
   byId("sentence").textContent = data.sentence;
   const add = (name, value, note = "") =>
     byId("figures").append(element("div", ...term(name, value, element("small", note))));
   const { length, tasks, medianTask, hiddenShare, uploads, downloads } = data.figures;
-  add("Critical path", formatTime(length), `through ${formatCount(path.length)} of ${formatCount(spans.length)} spans`);
+  add("Critical path", formatTime(length),
+      `through ${formatCount(path.length)} of ${formatCount(spans.length)} spans`);
   add("Tasks", formatCount(tasks), tasks > 0 ? `median ${formatTime(medianTask)}` : "");
   for (const [name, { bytes, rate }] of [["Uploads", uploads], ["Downloads", downloads]]) {
     if (rate > 0) add(name, formatRate(rate), formatBytes(bytes));
   }
   if (hiddenShare !== null) add("Copying hidden", formatShare(hiddenShare), "behind computing");
   const { failed, cancelled, dropped } = data.figures;
-  for (const [name, count] of [["Failed", failed], ["Cancelled", cancelled], ["Spans not recorded", dropped]]) {
+  const troubles = { Failed: failed, Cancelled: cancelled, "Spans not recorded": dropped };
+  for (const [name, count] of Object.entries(troubles)) {
     if (count > 0) add(name, element("span.bad", formatCount(count)));
   }
 }
