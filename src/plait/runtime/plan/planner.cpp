@@ -98,6 +98,7 @@ void Planner::plan_wait(Operation& marker, ArrayState& array) {
   };
   follow(*array.host);
   for (const auto& replica : array.on_device) follow(*replica);
+  for (const OperationRef eviction : array.evictions) depend(marker, eviction);
   publish(marker);
 }
 
@@ -145,16 +146,21 @@ void Planner::publish(Operation& operation) { planned_.push_back(&operation); }
 void Planner::fetch(Replica& target, const Box& box) {
   if (uniformly(target.valid, box, true)) return;
   ArrayState& array = *target.array;
-  for (const auto& source : array.on_device) {
-    if (source.get() != &target) copy_missing(*source, target, box);
-  }
+  const auto copy_from_device = [&](bool lost) {
+    for (const auto& source : array.on_device) {
+      if (source.get() == &target || source->lost.load(std::memory_order_relaxed) != lost) continue;
+      copy_missing(*source, target, box, lost);
+    }
+  };
+  copy_from_device(false);
   if (target.on_device) copy_missing(*array.host, target, box);
+  // Only tasks that fail can have written the rest, and its readers must follow them to know.
+  copy_from_device(true);
   set_valid(target, box, true);  // what no replica had was never written
   if (array.origin != Origin::owned && &target != array.home()) away_from_home_.insert(&array);
 }
 
-void Planner::copy_missing(Replica& source, Replica& target, const Box& box) {
-  if (source.lost.load(std::memory_order_relaxed)) return;
+void Planner::copy_missing(Replica& source, Replica& target, const Box& box, bool only_orders) {
   std::vector<Box> missing;
   target.valid.visit(intersection(box, source.box), [&](const Box& cell, bool present) {
     if (present) return;
@@ -173,6 +179,7 @@ void Planner::copy_missing(Replica& source, Replica& target, const Box& box) {
     }
     for (const Box& piece : pieces) {
       Operation& copy = begin(Kind::copy, place, name);
+      copy.always_runs = only_orders;
       add_use(copy, source, piece, Mode::read);
       add_use(copy, target, piece, Mode::write);
       publish(copy);

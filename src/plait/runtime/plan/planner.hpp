@@ -60,7 +60,8 @@ class Planner {
   void add_use(Operation& operation, Replica& replica, const Box& box, Mode mode);
   void publish(Operation& operation);
   void fetch(Replica& target, const Box& box);
-  void copy_missing(Replica& source, Replica& target, const Box& box);
+  /// With `only_orders` the source is known to be lost, and the copies move nothing.
+  void copy_missing(Replica& source, Replica& target, const Box& box, bool only_orders = false);
   void keep_only(Replica& replica, const Box& box);
   void hand_back(ArrayState& array);
 

@@ -78,6 +78,7 @@ struct ArrayState {
   Origin origin = Origin::owned;
   std::unique_ptr<Replica> host;  // of the whole array; its memory comes when first needed
   std::vector<std::unique_ptr<Replica>> on_device;
+  std::vector<OperationRef> evictions;  // each follows the tasks on a replica that is gone
 };
 
 }  // namespace plait::detail

@@ -130,10 +130,23 @@ Replica& Planner::allocate(ArrayState& array, const Box& box) {
 
 void Planner::evict(Replica& replica) {
   ArrayState& array = *replica.array;
-  copy_missing(replica, host_replica(array), replica.box);
+  Replica& host = host_replica(array);
+  if (replica.lost.load(std::memory_order_relaxed)) {
+    // What it was to get by copies is still wherever it came from.
+    replica.valid.visit(replica.box, [&](const Box& cell, bool valid) {
+      if (valid) fetch(host, cell);
+    });
+  } else {
+    copy_missing(replica, host, replica.box);
+  }
   const auto owner = std::ranges::find(array.on_device, &replica, &std::unique_ptr<Replica>::get);
   free(std::move(*owner));
   array.on_device.erase(owner);
+  if (array.evictions.size() == array.evictions.capacity()) {
+    std::erase_if(array.evictions, has_ended);
+    array.evictions.reserve(2 * array.evictions.size());
+  }
+  array.evictions.push_back(planned_.back()->ref());
 }
 
 void Planner::free(std::unique_ptr<Replica> replica) {

@@ -79,7 +79,7 @@ void Runner::allocate(Operation& allocation, Stream stream) const {
 std::vector<Transfer> Runner::transfers(Operation& copy) const {
   const Replica& source = *copy.uses[0].replica;
   const Replica& target = *copy.uses[1].replica;
-  if (source.loss) failures.fail(copy, source.loss);
+  if (source.loss && !copy.always_runs) failures.fail(copy, source.loss);
   if (source.loss || target.loss) return {};
   std::vector<Transfer> result;
   for (const Box& part : failures.parts_to_copy(copy)) {
