@@ -111,7 +111,8 @@ void Context::follow_stream(Stream stream, ArrayState* array) {
 
 void Context::lead_stream(Stream stream, ArrayState* array) {
   Gpu& gpu = gpu_of_adopted(array);
-  core_->check_may_wait();
+  const Request whole{array, array->host->box, Mode::update};
+  core_->check_may_wait(&whole);
   const Event event = gpu.create_event(false);
   std::promise<void> promise;
   std::future<void> recorded = promise.get_future();

@@ -72,7 +72,8 @@ class Recording {
 };
 
 /// Runs tasks with the result of running them one after another, as concurrently as their
-/// declared accesses allow. Submitting only enqueues, and any thread may do it.
+/// declared accesses allow. Submitting only enqueues, and any thread may do it; it blocks only
+/// while some 16,000 earlier tasks and copies are unfinished.
 class Context {
  public:
   explicit Context(const ContextOptions& options = {});
@@ -189,7 +190,8 @@ class Context {
   // Waiting
 
   /// Waits until the context is idle and borrowed memory is up to date. Throws the first error
-  /// that no wait has thrown yet; the context is then fit for use again.
+  /// that no wait has thrown yet; the context is then fit for use again. Elements that a failed or
+  /// cancelled task declared to write have no defined value.
   void wait();
 
   /// Waits for the tasks on one array, whose memory is then the caller's again.

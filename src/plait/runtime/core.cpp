@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "plait/runtime/host_buffer.hpp"
@@ -14,8 +15,6 @@ namespace {
 constexpr Index window = 16384;
 constexpr int most_threads = 1024;
 constexpr int most_staging_threads = 8;
-
-thread_local int open_accesses = 0;
 
 int thread_count(const ContextOptions& options) {
   if (options.threads < 0 || options.threads > most_threads || options.device_memory < 0 ||
@@ -178,7 +177,7 @@ void Core::validate(std::string_view task, const Request& request) const {
   }
   const Box& whole = request.array->host->box;
   bool valid = whole.contains(request.box);
-  for (const Range& range : request.box.axes) valid &= range.size() >= 0;
+  for (const Range& range : request.box.axes) valid &= range.begin <= range.end;
   if (!valid) {
     throw std::out_of_range(fmt::format("task '{}' declares {} of an array that is {}", task,
                                         to_string(request.box), to_string(whole)));
@@ -228,8 +227,8 @@ void Core::make_room() {
   const Index published = published_.load(relaxed);
   if (published - known_ended_.load(relaxed) < window) return;
   // The unfinished work may be waiting for this very thread.
-  const bool may_block = !scheduler_.is_own_thread() && open_accesses == 0;
-  if (may_block && published - scheduler_.ended_count() >= window * 7 / 8) {
+  if (published - scheduler_.ended_count() >= window * 7 / 8 && !scheduler_.is_own_thread() &&
+      !holds_access(nullptr)) {
     scheduler_.wait_for_ended_count(published - window * 3 / 4);
   }
   known_ended_.store(scheduler_.ended_count(), relaxed);
@@ -241,9 +240,28 @@ void Core::cancel() {
 
 // Waiting
 
-void Core::check_may_wait() const {
+void Core::refuse_own_thread() const {
   if (scheduler_.is_own_thread()) {
     throw std::logic_error("a task or callback cannot wait; submit a task or use then()");
+  }
+}
+
+bool Core::holds_access(const Request* request) {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(held_, [&](const HeldAccess& held) {
+    if (held.thread != std::this_thread::get_id()) return false;
+    const Use& use = held.access->uses[0];
+    return request == nullptr ||
+           (use.array_id == request->array->host->array_id && overlap(use.box, request->box) &&
+            (use.writes() || request->mode != Mode::read));
+  });
+}
+
+void Core::check_may_wait(const Request* request) {
+  refuse_own_thread();
+  if (request != nullptr) validate("wait", *request);
+  if (holds_access(request)) {
+    throw std::logic_error("the wait would never end: this thread still holds a HostAccess");
   }
 }
 
@@ -258,12 +276,13 @@ Operation& Core::take_turn(const char* name, const Function& plan) {
   }
   scheduler_.wait_for_turn(*turn);
   if (tracer_) turn->started = Clock::now();
-  ++open_accesses;
   return *turn;
 }
 
 void Core::close(Operation& access) {
-  --open_accesses;
+  if (const std::lock_guard lock(mutex_); !held_.empty()) {
+    std::erase_if(held_, [&](const HeldAccess& held) { return held.access == &access; });
+  }
   if (tracer_) tracer_->add(tracer_->describe(access), access, access.started, Clock::now());
   scheduler_.end(access);
 }
@@ -271,7 +290,7 @@ void Core::close(Operation& access) {
 void Core::finish_turn(Operation& turn) {
   try {
     failures_.admit(turn);
-    failures_.rethrow(turn);
+    rethrow(turn);
   } catch (...) {
     close(turn);
     throw;
@@ -279,25 +298,27 @@ void Core::finish_turn(Operation& turn) {
 }
 
 Operation& Core::open(const Request& request) {
-  check_may_wait();
   validate("access", request);
-  Operation& access =
-      take_turn("access", [&](Operation& turn) { planner_.plan(turn, false, {&request, 1}); });
+  check_may_wait(&request);
+  Operation& access = take_turn("access", [&](Operation& turn) {
+    planner_.plan(turn, false, {&request, 1});
+    held_.push_back({std::this_thread::get_id(), &turn});
+  });
   finish_turn(access);
   return access;
 }
 
 void Core::wait_for(Operation& task) {
   if (task.outcome.load(std::memory_order_acquire) == Outcome::pending) {
-    check_may_wait();
+    refuse_own_thread();
     close(take_turn("wait", [&](Operation& turn) { planner_.plan(turn, false, {}, task.ref()); }));
   }
-  failures_.rethrow(task);
+  rethrow(task);
 }
 
 void Core::wait_for(ArrayState* array) {
-  check_may_wait();
-  validate("wait", {array, array != nullptr ? array->host->box : Box{}});
+  const Request whole{array, array != nullptr ? array->host->box : Box{}, Mode::update};
+  check_may_wait(&whole);
   Operation& wait = take_turn("wait", [&](Operation& turn) { planner_.plan_wait(turn, *array); });
   finish_turn(wait);
   close(wait);
@@ -315,18 +336,18 @@ void Core::drain() {
 }
 
 void Core::wait_for_all() {
-  check_may_wait();
-  if (open_accesses > 0) {
-    throw std::logic_error("wait() would never return: this thread still holds a HostAccess");
-  }
+  check_may_wait(nullptr);
   drain();
   if (const std::exception_ptr error = failures_.take_error()) std::rethrow_exception(error);
 }
 
 void Core::shut_down() noexcept {
   try {
-    drain();
-    if (const std::exception_ptr error = failures_.take_error()) std::rethrow_exception(error);
+    wait_for_all();
+  } catch (const std::logic_error& misuse) {
+    std::fprintf(stderr, "plait: the context cannot wait for its tasks as it ends (%s)\n",
+                 misuse.what());
+    std::abort();
   } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the user asked for it
   } catch (const std::exception& error) {
     std::fprintf(stderr, "plait: no wait saw this error: %s\n", error.what());

@@ -3,6 +3,8 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <thread>
+#include <vector>
 
 #include "plait/runtime/context.hpp"
 #include "plait/runtime/plan/planner.hpp"
@@ -43,28 +45,40 @@ class Core : public std::enable_shared_from_this<Core> {
   /// Waits until the calling thread may make the access. `close` must follow.
   Operation& open(const Request& request);
   void close(Operation& access);
-  /// Throws if waiting on this thread could never end.
-  void check_may_wait() const;
+  /// Throws if this thread would wait for ever for the tasks that conflict with `request`, or for
+  /// all tasks if that is null.
+  void check_may_wait(const Request* request);
 
-  bool idle() const { return scheduler_.ended_count() >= published_.load(); }
+  bool idle() const {
+    const Index ended = scheduler_.ended_count();  // first, as a task may submit before it ends
+    return ended >= published_.load();
+  }
   void cancel();
   /// The context is going: waits, prints an unreported error and completes the timeline.
   void shut_down() noexcept;
 
   void release(Operation& operation) { pool_.release(operation); }
-  void rethrow(const Operation& operation) { failures_.rethrow(operation); }
   Gpu* gpu() const { return executors_.gpu.get(); }
   int threads() const { return thread_count_; }
   Index device_budget() const { return planner_.device_budget(); }
   bool checking() const { return runner_.checking; }
 
  private:
+  struct HeldAccess {
+    std::thread::id thread;
+    const Operation* access;
+  };
+
   /// Runs `plan` under the lock, and publishes what it planned even if it throws.
   template <class Function>
   void planning(const Function& plan);
   template <class Function>
   Operation& take_turn(const char* name, const Function& plan);
   void finish_turn(Operation& turn);
+  void rethrow(const Operation& operation) { failures_.rethrow(operation, published_.load()); }
+  void refuse_own_thread() const;
+  /// Whether the calling thread holds an access that conflicts with `request`, or any if null.
+  bool holds_access(const Request* request);
   void validate(std::string_view task, const Request& request) const;
   void claim(const Box& addresses, bool read_only);
   void destroy_array(std::unique_ptr<ArrayState> array, const Box& addresses,
@@ -82,6 +96,7 @@ class Core : public std::enable_shared_from_this<Core> {
   std::mutex mutex_;
   Planner planner_;
   BoxMap<int> claims_;  // by address: the arrays that read the user's memory, or -1 if one writes
+  std::vector<HeldAccess> held_;
   std::atomic<Index> published_ = 0;
   std::atomic<Index> known_ended_ = 0;
 

@@ -10,6 +10,8 @@
 namespace plait::detail {
 namespace {
 
+constexpr std::size_t errors_kept = 64;
+
 bool precedes(OperationId id, const Operation& operation) { return id != 0 && id < operation.id; }
 
 void keep_first(OperationId& first, OperationId id) {
@@ -72,8 +74,11 @@ void Failures::spoil(Operation& operation, Outcome verdict, const std::exception
   operation.error = error;
   if (operation.place == Place::caller) return;  // its caller throws, and touches nothing
   troubled_.store(true, std::memory_order_release);
-  constexpr std::size_t errors_kept = 64;
-  if (unreported_.size() < errors_kept && std::ranges::count(unreported_, error) == 0) {
+  const bool reported = std::ranges::any_of(reports_, [&](const Report& report) {
+    return report.error == error && operation.id <= report.through;
+  });
+  if (!reported && unreported_.size() < errors_kept &&
+      std::ranges::count(unreported_, error) == 0) {
     unreported_.push_back(error);
   }
   if (operation.kind != Kind::task && operation.kind != Kind::copy) return;
@@ -95,11 +100,13 @@ void Failures::cancel_through(OperationId id) {
   troubled_.store(true, std::memory_order_release);
 }
 
-void Failures::rethrow(const Operation& operation) {
+void Failures::rethrow(const Operation& operation, OperationId last) {
   if (!operation.error) return;
   {
     const std::lock_guard lock(mutex_);
     std::erase(unreported_, operation.error);
+    if (reports_.size() == errors_kept) reports_.erase(reports_.begin());
+    reports_.push_back({operation.error, last});
   }
   std::rethrow_exception(operation.error);
 }
@@ -109,6 +116,7 @@ std::exception_ptr Failures::take_error() {
   const std::lock_guard lock(mutex_);
   std::exception_ptr error = unreported_.empty() ? nullptr : unreported_.front();
   unreported_.clear();
+  reports_.clear();
   spoils_.clear();
   troubled_ = false;
   return error;

@@ -29,8 +29,9 @@ class Failures {
   /// Cancels every task up to this one that has not started.
   void cancel_through(OperationId id);
 
-  /// Throws the operation's error, if it has one. The error then counts as reported.
-  void rethrow(const Operation& operation);
+  /// Throws the operation's error, if it has one. The error then counts as reported, unless it
+  /// goes on to cancel an operation later than `last`.
+  void rethrow(const Operation& operation, OperationId last);
   /// Returns the first error that is not yet reported, and starts afresh.
   std::exception_ptr take_error();
 
@@ -44,6 +45,11 @@ class Failures {
     bool operator==(const Spoil&) const = default;
   };
 
+  struct Report {
+    std::exception_ptr error;
+    OperationId through;
+  };
+
   bool admit_in_trouble(Operation& task);
   std::exception_ptr reason_to_drop(const Operation& task) const;
   void spoil(Operation& operation, Outcome verdict, const std::exception_ptr& error);
@@ -52,6 +58,7 @@ class Failures {
   std::mutex mutex_;
   std::map<std::uint64_t, BoxMap<Spoil>> spoils_;  // by array
   std::vector<std::exception_ptr> unreported_;
+  std::vector<Report> reports_;
   OperationId cancelled_through_ = 0;
   std::exception_ptr cancellation_;
 };
