@@ -17,19 +17,23 @@ thread_local Threads* current_threads = nullptr;
 
 /// oneTBB keeps one core for the thread that submits, but here that thread sleeps. The limit is
 /// the process's, and the lowest of all that are set wins, so one is kept and only ever raised.
-void allow_workers(int count) {
+/// It covers all contexts together, or those whose tasks block could starve the rest.
+void change_workers_needed(int change) {
   static std::mutex mutex;
+  static int needed = 0;
   static int allowed = tbb::info::default_concurrency() - 1;
   static auto& limit = *new std::optional<tbb::global_control>;  // outlives static contexts
   const std::lock_guard lock(mutex);
-  if (count <= allowed) return;
-  allowed = count;
-  limit.emplace(tbb::global_control::max_allowed_parallelism, count + 1);
+  needed += change;
+  if (needed <= allowed) return;
+  allowed = needed;
+  limit.emplace(tbb::global_control::max_allowed_parallelism, needed + 1);
 }
 
 class TbbThreads final : public Threads {
  public:
-  explicit TbbThreads(int count) : arena_(count, 0) { allow_workers(count); }
+  explicit TbbThreads(int count) : count_(count), arena_(count, 0) { change_workers_needed(count); }
+  ~TbbThreads() override { change_workers_needed(-count_); }
 
   void start(std::function<void()> job) override { arena_.enqueue(std::move(job)); }
 
@@ -44,6 +48,7 @@ class TbbThreads final : public Threads {
   }
 
  private:
+  int count_;
   tbb::task_arena arena_;
 };
 
