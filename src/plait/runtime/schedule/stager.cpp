@@ -2,12 +2,22 @@
 
 #include <algorithm>
 
+#include "plait/runtime/errors.hpp"
 #include "plait/runtime/plan/replica.hpp"
 
 namespace plait::detail {
 namespace {
 
 constexpr Index buffer_bytes = 1 << 20;
+
+/// A pageable buffer is slower, but a copy that failed would lose data.
+std::shared_ptr<void> allocate_buffer(Gpu& gpu) {
+  try {
+    return gpu.allocate_pinned(buffer_bytes);
+  } catch (const OutOfMemory&) {
+    return std::make_shared<std::byte[]>(buffer_bytes);
+  }
+}
 
 }  // namespace
 
@@ -103,7 +113,7 @@ void Stager::start_piece(Slot& slot, Stream& stream) {
   Gpu& gpu = *runner_.gpu;
   try {
     if (stream == nullptr) stream = gpu.create_stream(Priority::normal);
-    if (!slot.buffer) slot.buffer = gpu.allocate_pinned(buffer_bytes);
+    if (!slot.buffer) slot.buffer = allocate_buffer(gpu);
     if (!slot.arrived) slot.arrived = gpu.create_event(false);
     const Transfer packed = slot.piece.packed_into(slot.bytes());
     if (slot.job->is_upload) packed.copy_on_host();
