@@ -6,8 +6,9 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
-#include <optional>
+#include <mutex>
 
 #include "plait/runtime/errors.hpp"
 
@@ -22,7 +23,7 @@ class CrashNotice {
  public:
   explicit CrashNotice(const std::string& task) {
     const std::lock_guard lock(mutex);
-    text[fmt::format_to_n(text, sizeof text - 1, "plait: task '{:.200}' crashed\n", task).size] = 0;
+    std::snprintf(text, sizeof text, "plait: task '%.900s' crashed\n", task.c_str());
     if (users++ > 0) return;
     struct sigaction action{};
     action.sa_handler = announce;

@@ -50,15 +50,19 @@ void measure_pinned_rates(Gpu& gpu, TraceLog::Source& source) {
 void replace_file(const std::string& path, const std::string& text) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
-  const std::string draft = fmt::format("{}.{}.part", path, getpid());
+  // A link, pipe or device, such as /dev/stdout, must stay what it is.
+  std::error_code error;
+  const std::filesystem::file_status status = std::filesystem::symlink_status(path, error);
+  const bool in_place = exists(status) && !is_regular_file(status);
+  const std::string draft = in_place ? path : fmt::format("{}.{}.part", path, getpid());
   std::ofstream out(draft, std::ios::binary);
   out << text;
   out.close();
-  std::error_code error(errno, std::generic_category());
-  if (out) std::filesystem::rename(draft, path, error);
+  error.assign(out ? 0 : errno, std::generic_category());
+  if (out && !in_place) std::filesystem::rename(draft, path, error);
   if (!out || error) {
     fmt::print(stderr, "plait: cannot write PLAIT_TRACE={}: {}\n", path, error.message());
-    std::filesystem::remove(draft, error);
+    if (!in_place) std::filesystem::remove(draft, error);
   }
 }
 
