@@ -1,1 +1,31 @@
-plait_add_tests(runtime_tests cpu_loop_test.cpp)
+plait_add_tests(runtime_tests
+  ../support/simulated_gpu.cpp
+  harness/dry_run.cpp
+  harness/interpreter.cpp
+  harness/judge.cpp
+  harness/program.cpp
+  harness/rig.cpp
+  box_test.cpp
+  checking_test.cpp
+  concurrency_test.cpp
+  cpu_loop_test.cpp
+  failure_test.cpp
+  machine_test.cpp
+  memory_test.cpp
+  misuse_test.cpp
+  plan_test.cpp
+  random_program_test.cpp
+  replay_test.cpp
+  scale_test.cpp
+  task_test.cpp
+  timeline_test.cpp)
+target_link_libraries(runtime_tests PRIVATE nlohmann_json::nlohmann_json)
+# The tests themselves take longer to optimise than to run.
+file(GLOB test_files *_test.cpp)
+set_source_files_properties(${test_files} PROPERTIES COMPILE_OPTIONS -O0)
+
+if(PLAIT_HAS_CUDA)
+  target_sources(runtime_tests PRIVATE cuda_test.cu harness/jobs.cu)
+else()
+  target_sources(runtime_tests PRIVATE harness/no_cuda.cpp)
+endif()
