@@ -10,7 +10,7 @@ target_link_libraries(plait PRIVATE
 
 if(PLAIT_HAS_CUDA)
   target_sources(plait PRIVATE backend/cuda.cpp backend/cuda_graph.cpp)
-  target_link_libraries(plait PRIVATE CUDA::cudart_static)
+  target_link_libraries(plait PRIVATE $<BUILD_INTERFACE:CUDA::cudart_static>)
   target_compile_options(plait PUBLIC $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
 else()
   target_sources(plait PRIVATE backend/no_cuda.cpp)

@@ -65,7 +65,7 @@ class Rig {
 
   /// A task that does the job `make(views...)`, on the GPU if there is one.
   template <class Make, class... T>
-  Task task(const Label& label, Make make, const Access<T>&... accesses) {
+  Task task(const Label& label, const Make& make, const Access<T>&... accesses) {
     return context_->on_either(
         label, [make](View<T>... views) { run(make(views...)); },
         [this, make](Stream lane, View<T>... views) { launch(lane, make(views...)); }, accesses...);

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <new>
 #include <type_traits>
 
 namespace plait::detail {
@@ -36,7 +35,7 @@ class InlineVector {
       size_ = count;
       capacity_ = 2 * count;
     }
-    new (data_ + size_++) T(value);
+    std::construct_at(data_ + size_++, value);
   }
 
   void clear() {

@@ -28,8 +28,8 @@ class Lanes {
 
   /// The lane for an operation whose predecessors have ended or are on lanes.
   int choose(const Operation& operation);
-  /// Appends the steps that put `operation` on `lane`.
-  void place(Operation& operation, int lane);
+  /// Appends the steps that put `operation` on the lane numbered `index`.
+  void place(Operation& operation, int index);
   /// These make sure that a mark follows an operation that is on a lane, or a lane's last.
   void mark_after(const Operation& operation) { find_mark(operation.lane, operation.position); }
   void mark_end(int lane) {
@@ -97,7 +97,7 @@ class Lanes {
   }
 
   int free_lane(Priority priority);
-  const Mark& find_mark(int lane, Index position);
+  const Mark& find_mark(int index, Index position);
 
   int lanes_per_priority_;
   std::deque<Lane> lanes_;

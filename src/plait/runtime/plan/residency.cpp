@@ -118,7 +118,8 @@ Replica& Planner::allocate(ArrayState& array, const Box& box) {
     depend(allocation, credit.free);
     const Index taken = lesser(lacking, credit.bytes);
     lacking -= taken;
-    if ((credit.bytes -= taken) == 0) credits_.pop_front();
+    credit.bytes -= taken;
+    if (credit.bytes == 0) credits_.pop_front();
   }
   add_use(allocation, *replica, box, Mode::write);
   publish(allocation);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <tuple>
 
 #include "plait/runtime/trace/tracer.hpp"
 
@@ -86,7 +87,8 @@ Timeline::Timeline() : log_(std::make_shared<detail::TraceLog>()) {}
 
 std::string Timeline::json() const {
   const std::lock_guard lock(log_->mutex);
-  std::ranges::stable_sort(log_->spans, {}, &Span::start);
+  std::ranges::sort(log_->spans, {},
+                    [](const Span& span) { return std::tie(span.start, span.end); });
   std::vector<std::string> events;
   Rows rows;
   for (const Span& span : log_->spans) {
