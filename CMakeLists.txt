@@ -12,14 +12,22 @@ include(cmake/Dependencies.cmake)
 add_library(plait STATIC)
 add_library(plait::plait ALIAS plait)
 target_compile_features(plait PUBLIC cxx_std_20)
+# As a flag, since CMake 3.25.1 does not know that nvcc has C++20.
+target_compile_options(plait PUBLIC $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
 target_include_directories(plait PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:include>)
-target_link_libraries(plait PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
+target_link_libraries(plait PRIVATE fmt::fmt)
 
 add_subdirectory(src/plait/runtime)
 add_subdirectory(src/plait/io)
+add_subdirectory(src/plait/local)
+add_subdirectory(src/plait/report)
+add_subdirectory(src/cli)
+include(cmake/Install.cmake)
 
 if(PLAIT_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
 endif()

@@ -5,10 +5,12 @@ include(GoogleTest)
 function(plait_add_tests name)
   add_executable(${name} ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(${name} PRIVATE plait fmt::fmt-header-only GTest::gmock GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE plait fmt::fmt GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
 add_subdirectory(io)
+add_subdirectory(local)
+add_subdirectory(report)
 add_subdirectory(runtime)

@@ -1,0 +1,13 @@
+add_executable(plait_bench main.cpp measure.cpp reho.cpp tasks_cpu.cpp)
+target_compile_definitions(plait_bench PRIVATE PLAIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(plait_bench PRIVATE plait fmt::fmt)
+add_dependencies(plait_bench plait_cli)
+if(PLAIT_HAS_CUDA)
+  target_sources(plait_bench PRIVATE overlap_gpu.cu reho_gpu.cu tasks_gpu.cu)
+  target_compile_definitions(plait_bench PRIVATE PLAIT_HAS_CUDA)
+endif()
+find_path(TASKFLOW_INCLUDE_DIR taskflow/taskflow.hpp)  # a peer, measured if it is there
+if(TASKFLOW_INCLUDE_DIR)
+  target_include_directories(plait_bench SYSTEM PRIVATE ${TASKFLOW_INCLUDE_DIR})
+endif()
+configure_file(peers.py ${PROJECT_BINARY_DIR}/plait_peers.py COPYONLY)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "plait/plait.hpp"
+
+namespace plait::bench {
+
+inline const PhantomOptions reference_volume{{61, 61, 61, 1000}, Pattern::mixed};
+/// Spheres of 27, 57 and 81 voxels.
+inline constexpr std::array radii{1.8, 2.3, 2.5};
+
+/// The reference volume in one type and order.
+struct Variant {
+  std::string name;
+  Series series;
+};
+
+/// As float32 and int16, in both orders; the first is as in a NIfTI file.
+const std::vector<Variant>& reference_variants();
+std::string case_name(const Variant& variant, double radius);
+
+void reho_on_cpu();
+void reho_on_gpu();
+void reho_commands();
+void tasks_on_cpu();
+void tasks_on_gpu();
+void overlap_on_gpu();
+void compiling();
+
+}  // namespace plait::bench

@@ -1,0 +1,58 @@
+// Prints plait's figures beside their baselines: all of them, or the groups named.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string_view>
+
+#include "benchmarks.hpp"
+#include "plait/local/simd/level.hpp"
+
+namespace {
+
+using namespace plait;
+
+struct Group {
+  std::string_view name;
+  void (*run)();
+  bool needs_gpu;
+};
+
+// Commands first: a child's peak memory starts from that of this process.
+constexpr Group groups[] = {
+    {"reho-command", bench::reho_commands, false}, {"reho-cpu", bench::reho_on_cpu, false},
+    {"tasks-cpu", bench::tasks_on_cpu, false},     {"compiling", bench::compiling, false},
+#ifdef PLAIT_HAS_CUDA
+    {"reho-gpu", bench::reho_on_gpu, true},        {"tasks-gpu", bench::tasks_on_gpu, true},
+    {"overlap", bench::overlap_on_gpu, true},
+#endif
+};
+
+void run(const Group& group) {
+  try {
+    if (group.needs_gpu) find_gpus();
+  } catch (const NoGpu& reason) {
+    return fmt::print("\n{} skipped: {}\n", group.name, reason.what());
+  }
+  group.run();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string_view> wanted(argv + 1, argv + argc);
+  for (const std::string_view name : wanted) {
+    if (std::ranges::count(groups, name, &Group::name) > 0) continue;
+    fmt::print(stderr, "'{}' is not one of:", name);
+    for (const Group& group : groups) fmt::print(stderr, " {}", group.name);
+    fmt::print(stderr, "\n");
+    return 2;
+  }
+  fmt::print("{} CPU threads ({}). Medians; the last column is the baseline's time over plait's.\n",
+             available_threads(), name_of(simd_level()));
+  for (const Group& group : groups) {
+    if (wanted.empty() || std::ranges::count(wanted, group.name) > 0) run(group);
+  }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

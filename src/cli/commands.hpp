@@ -1,0 +1,13 @@
+// Each function adds one command, which runs when the arguments have been parsed.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+namespace plait::cli {
+
+void add_reho(CLI::App& app);
+void add_info(CLI::App& app);
+void add_phantom(CLI::App& app);
+void add_report(CLI::App& app);
+
+}  // namespace plait::cli

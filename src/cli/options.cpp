@@ -1,0 +1,186 @@
+#include "cli/options.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "cli/terminal.hpp"
+#include "plait/io/atomic_file.hpp"
+#include "plait/io/output.hpp"
+
+namespace plait::cli {
+namespace {
+
+Index parse_bytes(const std::string& text) {
+  double number = 0;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const std::string unit = CLI::detail::to_lower(CLI::detail::trim_copy(rest));
+  const std::size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit[0]);
+  const std::string tail = unit.empty() ? "" : unit.substr(1);
+  if (error != std::errc{} || power == std::string::npos ||
+      !(tail.empty() || tail == "b" || tail == "ib")) {
+    throw std::invalid_argument(fmt::format("'{}' is not a size such as 256M or 1.5G", text));
+  }
+  const double bytes = std::ldexp(number, 10 * static_cast<int>(power));
+  if (!(bytes >= 1 << 20 && bytes < 0x1p60)) {
+    throw std::invalid_argument(fmt::format("'{}' is not a usable size; give 1M or more", text));
+  }
+  return static_cast<Index>(bytes);
+}
+
+Device parse_device(const std::string& text) {
+  if (text == "auto") return Device::automatic;
+  if (text == "cpu") return Device::cpu;
+  if (text == "gpu") return Device::gpu;
+  throw std::invalid_argument(fmt::format("'{}' is not auto, cpu or gpu", text));
+}
+
+}  // namespace
+
+CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::string& value_name,
+                        const std::string& help, std::function<void(const std::string&)> parse) {
+  const auto call = [name, parse = std::move(parse)](const std::string& text) {
+    try {
+      parse(text);
+    } catch (const std::invalid_argument& error) {
+      throw CLI::ValidationError(name, error.what());
+    }
+  };
+  return command.add_option_function<std::string>(name, call, help)->type_name(value_name);
+}
+
+CLI::Option* add_path(CLI::App& command, const std::string& name, std::filesystem::path& path,
+                      const std::string& help) {
+  // An unset shell variable must not read as "no mask".
+  return add_parsed(command, name, "FILE", help, [&path](const std::string& text) {
+    if (text.empty()) throw std::invalid_argument("the file's name is empty");
+    path = text;
+  });
+}
+
+template <class T>
+std::vector<T> parse_numbers(const std::string& text, int count, bool may_repeat) {
+  std::vector<T> numbers;
+  for (const std::string& part : CLI::detail::split(text + ",", ',')) {
+    const std::string word = CLI::detail::trim_copy(part);
+    const char* end = word.data() + word.size();
+    const auto [rest, error] = std::from_chars(word.data(), end, numbers.emplace_back());
+    if (error != std::errc{} || rest != end) {
+      throw std::invalid_argument(
+          error == std::errc::result_out_of_range
+              ? fmt::format("{} is out of range", word)
+              : fmt::format("'{}' is not a {}number", word, std::is_integral_v<T> ? "whole " : ""));
+    }
+  }
+  if (may_repeat && numbers.size() == 1) numbers.resize(count, T{numbers[0]});
+  if (std::ssize(numbers) != count) {
+    throw std::invalid_argument(fmt::format("'{}' has {} numbers, not {}{}", text, numbers.size(),
+                                            may_repeat ? "1 or " : "", count));
+  }
+  return numbers;
+}
+
+template std::vector<int> parse_numbers(const std::string&, int, bool);
+template std::vector<Index> parse_numbers(const std::string&, int, bool);
+template std::vector<double> parse_numbers(const std::string&, int, bool);
+
+void Run::add_options(CLI::App& command) {
+  add_parsed(command, "--threads", "N", "CPU threads (default: all that the process may use)",
+             [this](const std::string& text) {
+               options_.threads = parse_number<int>(text);
+               if (options_.threads < 1) throw std::invalid_argument("give 1 or more");
+             });
+  command.add_flag("--force", options_.force, "Replace outputs that exist");
+  command.add_flag("--quiet", quiet_, "Print nothing but errors");
+  add_path(command, "--trace", trace_, "Write a timeline, for Perfetto or 'plait report'");
+}
+
+void Run::add_analysis_options(CLI::App& command) {
+  add_parsed(command, "--device", "auto|cpu|gpu",
+             "Where to compute (default: whichever ends first)",
+             [this](const std::string& text) { options_.device = parse_device(text); });
+  add_parsed(command, "--memory", "SIZE", "Memory to use at most, such as 256M",
+             [this](const std::string& text) { options_.memory = parse_bytes(text); });
+  add_options(command);
+}
+
+void Run::perform(const std::vector<std::filesystem::path>& files,
+                  const std::function<std::string(const RunOptions&)>& job) {
+  const auto start = std::chrono::steady_clock::now();
+  if (!trace_.empty()) {
+    for (const auto& file : files) {
+      if (file.empty() || !io::outputs_collide(trace_, file)) continue;
+      throw io::FileError(trace_, "is another of this command's files",
+                          "give the trace its own name");
+    }
+    io::check_file_output(trace_, {}, options_.force);
+    options_.timeline.emplace();
+  }
+  std::string outcome;
+  {
+    ProgressLine line(quiet_);
+    RunOptions options = options_;
+    options.progress = [&](const char* stage, double share) { line.report(stage, share); };
+    outcome = job(options);
+  }
+  if (options_.timeline) {
+    io::AtomicFile file(trace_, options_.force);
+    const std::string json = options_.timeline->json();
+    file.append(std::as_bytes(std::span(json)));
+    file.commit();
+  }
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+  if (!quiet_) say(fmt::format("{}; {:.2f} s", outcome, time.count()));
+}
+
+void add_scan_options(CLI::App& command, ScanFiles& files) {
+  add_path(command, "IN", files.series, "The series: .nii, .nii.gz, .hdr/.img or .npy")->required();
+  add_path(command, "--mask", files.mask, "Analyse only where this image is above 0");
+  add_parsed(command, "--voxel-size", "MM[,MM,MM]", "For --radius-mm, in place of the header's",
+             [&files](const std::string& text) {
+               const auto sizes = parse_numbers<double>(text, 3, true);
+               for (const double size : sizes) {
+                 if (!(size > 0 && size < 1e9))
+                   throw std::invalid_argument("sizes must be above 0");
+               }
+               files.voxel_size = {sizes[0], sizes[1], sizes[2]};
+             });
+}
+
+void add_shape_options(CLI::App& command, Shape& shape) {
+  const std::array options{
+      add_parsed(command, "--neighbours,--neighbors", "7|19|27",
+                 "Voxels that share a face, an edge or a corner (default: 27)",
+                 [&shape](const std::string& text) {
+                   shape.in_voxels = Neighbourhood::touching(parse_number<int>(text));
+                 }),
+      add_parsed(command, "--radius", "VOXELS", "A sphere: 2 has 33 voxels, 2.3 has 57, 2.5 has 81",
+                 [&shape](const std::string& text) {
+                   shape.in_voxels = Neighbourhood::sphere(parse_number<double>(text));
+                 }),
+      add_parsed(
+          command, "--radius-mm", "MM", "A sphere in millimetres",
+          [&shape](const std::string& text) { shape.radius_mm = parse_number<double>(text); }),
+      add_parsed(command, "--box", "N[,N,N]", "A box with these odd side lengths",
+                 [&shape](const std::string& text) {
+                   const auto sides = parse_numbers<Index>(text, 3, true);
+                   shape.in_voxels = Neighbourhood::box(sides[0], sides[1], sides[2]);
+                 })};
+  for (std::size_t i = 0; i < options.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) options[i]->excludes(options[j]);
+  }
+}
+
+std::string describe(const RunSummary& summary) {
+  const auto& [used, dropped, left_out] = summary.voxels;
+  return fmt::format(
+      "{} voxels used, {} dropped{}{}; {}; {}", used, dropped,
+      dropped > 0 ? " (constant or not finite)" : "",
+      left_out > 0 ? fmt::format(", {} left out (too few neighbours)", left_out) : "",
+      summary.neighbours > 1 ? fmt::format("{} neighbours", summary.neighbours)
+                             : "the neighbourhood holds only its centre",
+      summary.device);
+}
+
+}  // namespace plait::cli

@@ -1,0 +1,28 @@
+# Each *_simd.cpp file is compiled once for every SimdLevel.
+function(plait_add_simd_level bytes)
+  set(objects plait_simd${bytes})
+  add_library(${objects} OBJECT ranks/ranks_simd.cpp reho/concordance_simd.cpp)
+  target_include_directories(${objects} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${objects} PRIVATE PLAIT_SIMD_BYTES=${bytes})
+  target_compile_options(${objects} PRIVATE
+    -O3 -fno-math-errno -fno-strict-aliasing -Wno-psabi ${ARGN})
+  target_sources(plait PRIVATE $<TARGET_OBJECTS:${objects}>)
+endfunction()
+
+plait_add_simd_level(16)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  plait_add_simd_level(32 -march=x86-64-v3)
+  plait_add_simd_level(64 -march=x86-64-v4 -mprefer-vector-width=512)
+endif()
+
+target_sources(plait PRIVATE
+  neighbourhood.cpp phantom.cpp scan.cpp simd/level.cpp ranks/ranks.cpp
+  reho/reho.cpp reho/reho_file.cpp
+  sweep/feed.cpp sweep/sweep.cpp sweep/throttle.cpp sweep/tiling.cpp)
+
+if(PLAIT_HAS_CUDA)
+  target_sources(plait PRIVATE ranks/ranks.cu reho/concordance.cu)
+  target_compile_options(plait PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+else()
+  target_sources(plait PRIVATE no_cuda.cpp)
+endif()

@@ -1,0 +1,99 @@
+#include "plait/local/reho/reho.hpp"
+
+#include <algorithm>
+
+#include "plait/local/ranks/ranks.hpp"
+#include "plait/local/reho/kernels.hpp"
+
+namespace plait {
+namespace local {
+namespace {
+
+/// A CPU thread takes a patch of neighbouring lines, whose shared rows then come from its cache.
+constexpr Index patch_width = 32;
+
+Range part_of(Range whole, Index part, Index parts) {
+  return {whole.begin + whole.size() * part / parts,
+          whole.begin + whole.size() * (part + 1) / parts};
+}
+
+class Reho final : public Analysis {
+ public:
+  explicit Reho(int min_neighbours) : min_neighbours_(min_neighbours) {}
+
+  int map_count() const override { return 2; }
+  Index prepared_element_bytes(Index length) const override {
+    return has_short_ranks(length) ? 2 : 4;
+  }
+  Index gpu_scratch_bytes(io::DataType type, Index length, Index voxels) const override {
+    return rank_scratch_bytes(type, length, voxels);
+  }
+
+  void prepare(const Intake& intake) const override { rank_on_cpu(intake, level_); }
+  void prepare(Stream stream, const Intake& intake) const override { rank_on_gpu(stream, intake); }
+
+  void analyse(const Slab& slab) const override {
+    const Range zs = slab.planes();
+    // A large shape's list of rows would outgrow the cache.
+    const Index side = slab.run_count <= 64 ? cpu_patch_planes : slab.run_count <= 256 ? 2 : 1;
+    const Index deep = ceil_div(zs.size(), side);
+    const Index counts[] = {ceil_div(slab.xs.size(), patch_width),
+                            ceil_div(slab.ys.size(), side * side / ceil_div(zs.size(), deep)),
+                            deep};
+    parallel_for({0, counts[0] * counts[1] * counts[2]}, [&](Range patches) {
+      for (Index i = patches.begin; i < patches.end; ++i) {
+        const Box patch{{part_of(slab.xs, i / counts[1] % counts[0], counts[0]),
+                         part_of(slab.ys, i % counts[1], counts[1]),
+                         part_of(zs, i / counts[1] / counts[0], counts[2]),
+                         {0, 1}}};
+        with_simd(level_,
+                  [&](auto level) { concordance_of_patch<level()>(slab, min_neighbours_, patch); });
+      }
+    });
+  }
+  void analyse(Stream stream, const Slab& slab) const override {
+    concordance_on_gpu(stream, slab, min_neighbours_);
+  }
+
+ private:
+  const int min_neighbours_;
+  const SimdLevel level_ = simd_level();
+};
+
+}  // namespace
+
+RehoResult reho(Context& ctx, const Source& source, const RehoOptions& options) {
+  return {sweep(ctx, source, Reho(options.min_neighbours),
+                {options.neighbourhood, options.mask, options.memory, options.progress}),
+          source.series.voxels(), options};
+}
+
+double reho_seconds_per_value(const Neighbourhood& neighbourhood) {
+  constexpr Index any = Neighbourhood::most_voxels;
+  constexpr double slowdown[] = {4, 1.6, 1};  // by SimdLevel
+  const double runs = neighbourhood.runs({any, any, any}, false).size();
+  return (2 + 0.06 * runs) * 1e-9 * slowdown[static_cast<int>(simd_level())];
+}
+
+}  // namespace local
+
+RehoResult::RehoResult(std::shared_ptr<const float[]> maps, Index voxels,
+                       const RehoOptions& options)
+    : maps_(std::move(maps)), size_(voxels) {
+  static_assert(local::w_map == 0 && local::count_map == 1);
+  const auto with_at_least = [&](int neighbours) {
+    int found = 0;  // as wide as a float, so that the loop vectorises
+    for (const float n : count()) found += n >= static_cast<float>(neighbours) ? 1 : 0;
+    return found;
+  };
+  const Index usable = with_at_least(1);
+  voxels_.used = options.min_neighbours > 1 ? with_at_least(options.min_neighbours) : usable;
+  voxels_.left_out = usable - voxels_.used;
+  voxels_.dropped = voxels - std::ranges::count(options.mask, 0) - usable;
+}
+
+RehoResult reho(Context& ctx, const Series& series, const RehoOptions& options) {
+  return local::reho(ctx, {series}, options);
+}
+
+}  // namespace plait

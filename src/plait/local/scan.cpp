@@ -1,0 +1,215 @@
+#include "plait/local/scan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+
+#include "plait/io/image_writer.hpp"
+#include "plait/io/mask.hpp"
+#include "plait/io/output.hpp"
+#include "plait/local/simd/level.hpp"
+#include "plait/local/sweep/throttle.hpp"
+#include "plait/runtime/machine.hpp"
+
+namespace plait::local {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Index inflated_piece = 8 << 20;
+
+// What the choice of device assumes.
+constexpr double cuda_start_seconds = 0.5;
+constexpr double cuda_exit_seconds = 0.15;
+constexpr double inflated_bytes_per_second = 0.8e9;
+constexpr double staged_bytes_per_thread_second = 3e9;
+constexpr double bus_bytes_per_second = 20e9;
+
+/// Swaps the first and last axes of a grid whose fastest axis has `first` values.
+template <class T>
+std::vector<T> reverse_axes(std::span<const T> values, Index first, Index middle, Index last) {
+  std::vector<T> result;
+  result.reserve(values.size());
+  for (Index i = 0; i < first; ++i) {
+    for (Index j = 0; j < middle; ++j) {
+      for (Index k = 0; k < last; ++k) result.push_back(values[i + first * (j + middle * k)]);
+    }
+  }
+  return result;
+}
+
+void check_outputs(std::span<const fs::path> outputs, std::span<const fs::path> inputs,
+                   bool force) {
+  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
+    if (output->empty()) continue;
+    io::check_output(*output, inputs, force);
+    for (auto other = outputs.begin(); other != output; ++other) {
+      if (!other->empty() && io::outputs_collide(*output, *other)) {
+        throw io::FileError(*output, "is named as two outputs", "give each its own name");
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Scan::Scan(const ScanFiles& files, std::span<const fs::path> outputs, RunOptions options)
+    : options_(std::move(options)),
+      file_(files.series),
+      space_(file_.header().space),
+      voxel_size_(files.voxel_size) {
+  const io::Header& header = file_.header();
+  Series& series = source_.series;
+  series.type = header.type;
+  series.shape = io::series_shape(header, files.series);
+  series.order = header.last_axis_fastest ? Order::time_fastest : Order::time_slowest;
+  try {
+    check_shape(series.shape);
+  } catch (const std::invalid_argument& error) {
+    throw io::FileError(files.series, error.what(), "split the file");
+  }
+  if (!voxel_size_ && space_) voxel_size_ = space_->voxel_size_mm;
+  if (voxel_size_ && !space_) space_ = io::axis_aligned_space(*voxel_size_, 0);
+
+  std::vector<fs::path> inputs = file_.files();
+  if (!files.mask.empty()) inputs.push_back(files.mask);
+  check_outputs(outputs, inputs, options_.force);
+  // Not /tmp, which is often memory.
+  const char* temporary = std::getenv("TMPDIR");
+  scratch_folder_ = temporary != nullptr && *temporary != '\0'
+                        ? fs::path(temporary)
+                        : fs::absolute(outputs.front()).parent_path();
+
+  if (files.mask.empty()) return;
+  mask_ = io::read_mask(files.mask, header);
+  if (series.order == Order::time_fastest) {
+    mask_ = reverse_axes(mask(), series.shape[0], series.shape[1], series.shape[2]);
+  }
+}
+
+std::array<double, 3> Scan::voxel_size_mm() const {
+  if (!voxel_size_) {
+    throw io::FileError(file_.path(), "a .npy file has no voxel size",
+                        "give --voxel-size, or a radius in voxels");
+  }
+  return *voxel_size_;
+}
+
+bool Scan::gpu_would_be_faster(double cpu_seconds_per_value) const {
+  const Series& series = source_.series;
+  const int threads =
+      std::min(options_.threads > 0 ? options_.threads : INT_MAX, available_threads());
+  const double values = (series.voxels() - std::ranges::count(mask_, 0)) * series.length();
+  const double bytes = series.bytes();
+  const double hidden = file_.header().compressed ? bytes / inflated_bytes_per_second : 0;
+  const double upload_rate =
+      std::min(threads * staged_bytes_per_thread_second, bus_bytes_per_second);
+  return std::max(cuda_start_seconds - hidden, 0.0) + bytes / upload_rate + cuda_exit_seconds <
+         values * cpu_seconds_per_value / threads;
+}
+
+Context& Scan::start(double cpu_seconds_per_value) {
+  ContextOptions options{.device = options_.device, .threads = options_.threads};
+  options.timeline = options_.timeline;
+  if (options.device == Device::automatic && !gpu_would_be_faster(cpu_seconds_per_value)) {
+    options.device = Device::cpu;
+  }
+  options.device_memory = options_.memory;
+  working_memory_ = options_.memory;
+  const auto open = [&] { context_ = std::make_unique<Context>(options); };
+  if (!file_.header().compressed) {
+    source_.read = [this](Index offset, std::span<std::byte> out) { file_.read_at(offset, out); };
+    open();
+  } else if (options.device == Device::cpu) {
+    open();
+    inflate(*context_, [] {});
+  } else {
+    Context reader(
+        {.device = Device::cpu, .threads = options.threads, .timeline = options.timeline});
+    inflate(reader, open);
+  }
+  return *context_;
+}
+
+void Scan::inflate(Context& ctx, const std::function<void()>& meanwhile) {
+  const Index bytes = source_.series.bytes();
+  const Index budget = options_.memory > 0 ? options_.memory : available_memory() / 4 * 3;
+  const bool fits = bytes <= budget / 4 * 3;
+  // Every slab needs the last frame, so all is inflated first: into memory, or else into a file.
+  const Index capacity = fits ? bytes : 2 * inflated_piece;
+  inflated_ = HostBuffer(capacity);
+  if (fits) {
+    source_.series.data = inflated_.data();
+    working_memory_ = budget - bytes;
+  } else {
+    spilled_.emplace(scratch_folder_);
+    source_.read = [this](Index offset, std::span<std::byte> out) {
+      spilled_->read_at(offset, out);
+    };
+  }
+
+  const Array<std::byte> buffer = ctx.borrow(inflated_.data(), capacity);
+  const Array<char> input = ctx.array<char>(1), output = ctx.array<char>(1);  // keep the order
+  const auto span_of = [](auto view) { return std::span(view.data(), view.size()); };
+  const auto piece_at = [&](Index offset) {
+    return Range{offset % capacity, offset % capacity + lesser(inflated_piece, bytes - offset)};
+  };
+  Throttle throttle("reading", options_.progress);
+  // The device starts while about a second's work is queued.
+  const Index queued_at_start = lesser(bytes, 1 << 30);
+  for (Index offset = 0; offset < bytes; offset += inflated_piece) {
+    const double share = static_cast<double>(offset) / bytes;
+    const Range piece = piece_at(offset);
+    throttle.add(ctx.on_host(
+                     "inflate", [=, this](auto to, auto) { file_.read_next(span_of(to)); },
+                     buffer.write(piece), input.update()),
+                 share);
+    if (!fits) {
+      throttle.add(ctx.on_host(
+                       "spill", [=, this](auto from, auto) { spilled_->append(span_of(from)); },
+                       buffer.read(piece), output.update()),
+                   share);
+    } else if (const Index ahead = offset + 2 * inflated_piece;
+               ahead < bytes && ctx.threads() > 1) {
+      // Another thread takes the page faults, just ahead of the data that has really arrived.
+      const auto touch = [](auto to, auto) {
+        for (Index i = 0; i < to.size(); i += 4096) to.data()[i] = {};
+      };
+      throttle.add(ctx.on_host("touch", touch, buffer.write(piece_at(ahead)), buffer.read(piece)),
+                   share);
+    }
+    if (offset + inflated_piece < queued_at_start) continue;
+    if (offset < queued_at_start) meanwhile();
+    throttle.wait_until(8);
+  }
+  throttle.wait_until(0);
+  file_.finish();
+  if (!fits) inflated_ = {};
+}
+
+std::string Scan::device_description() const {
+  if (context_->has_gpu()) return context_->device_name();
+  const int threads = context_->threads();
+  return fmt::format("{} CPU thread{} ({})", threads, threads > 1 ? "s" : "",
+                     name_of(simd_level()));
+}
+
+void Scan::write(std::initializer_list<Map> maps) const {
+  const auto [nx, ny, nz, length] = source_.series.shape;
+  std::vector<io::ImageWriter> writers;
+  for (const Map& map : maps) {
+    if (map.path.empty()) continue;
+    auto& writer = writers.emplace_back(map.path, std::vector{nx, ny, nz}, space_, options_.force);
+    if (source_.series.order == Order::time_slowest) {
+      writer.append(map.values);
+    } else {
+      writer.append(reverse_axes(map.values, nz, ny, nx));
+    }
+  }
+  if (options_.progress) options_.progress("writing", 1);  // the last chance to stop
+  for (io::ImageWriter& writer : writers) writer.commit();
+}
+
+}  // namespace plait::local

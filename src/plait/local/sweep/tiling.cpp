@@ -1,0 +1,159 @@
+#include "plait/local/sweep/tiling.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "plait/local/sweep/slab.hpp"
+#include "plait/runtime/errors.hpp"
+
+namespace plait::local {
+namespace {
+
+struct Candidate {
+  Index width, height, intake;
+  Index bytes;
+  double redundancy;  // voxels prepared for each centre
+};
+
+Candidate evaluate(const SweepGeometry& geometry, const SweepCosts& costs, Index width,
+                   Index height, Index limit) {
+  const auto& [grid, reach, mask] = geometry;
+  const Index line = lesser(width + 2 * reach[0], grid[0]);
+  const Index plane = line * lesser(height + 2 * reach[1], grid[1]);
+  const Index region = plane * grid[2];
+  const Index halo = (2 * reach[2] + costs.planes_at_once) * plane + (2 * reach[1] + 1) * line;
+  const Index in_flight = TilePlan::steps_ahead + 1;
+  const Index per_intake_voxel =
+      costs.intake_bytes_per_voxel + in_flight * costs.ring_bytes_per_voxel;
+  const Index intake = std::clamp<Index>(limit / 2 / per_intake_voxel, 1,
+                                         lesser(costs.largest_intake, grid[0] * grid[1] * grid[2]));
+  const bool indexed = !mask.empty() || width < grid[0] || height < grid[1];
+  const Index bytes = lesser(halo + in_flight * intake, region) * costs.ring_bytes_per_voxel +
+                      intake * costs.intake_bytes_per_voxel +
+                      (indexed ? 2 * region * Index{sizeof(std::int32_t)} : 0);
+  return {width, height, intake, bytes, static_cast<double>(plane) / (width * height)};
+}
+
+/// The largest tiles that fit, or else the smallest that there are.
+Candidate search(const SweepGeometry& geometry, const SweepCosts& costs, Index limit) {
+  for (Index width = geometry.grid[0], height = geometry.grid[1];;) {
+    const Candidate candidate = evaluate(geometry, costs, width, height, limit);
+    if (candidate.bytes <= limit) return candidate;
+    if (width * height == 1) return evaluate(geometry, costs, 1, 1, 0);
+    // Whole lines read faster, so x is cut only once the halo would dominate y.
+    const bool cut_y = height > 1 && (height > 4 * geometry.reach[1] || height >= width);
+    Index& side = cut_y ? height : width;
+    side = side * 3 / 4;
+    side = ceil_div(geometry.grid[cut_y], ceil_div(geometry.grid[cut_y], side));
+  }
+}
+
+}  // namespace
+
+Tiling::Tiling(const SweepGeometry& geometry, SweepCosts costs) {
+  Candidate best{};
+  for (Index limit = lesser(costs.preferred_bytes, costs.budget);;) {
+    best = search(geometry, costs, limit);
+    // Planes at once save a fifth of the time at most, so they are the first to go.
+    const double tolerated = costs.planes_at_once > 0 ? 1.1 : 1.5;
+    if (best.bytes <= limit && best.redundancy <= tolerated) break;
+    if (costs.planes_at_once > 0) {
+      costs.planes_at_once /= 2;
+    } else if (limit < costs.budget) {
+      limit = lesser(2 * limit, costs.budget);
+    } else {
+      break;
+    }
+  }
+  if (best.bytes > costs.budget) {
+    throw OutOfMemory(fmt::format(
+        "one neighbourhood's series do not fit in the {} bytes left of the memory budget; raise it "
+        "by {} MB",
+        costs.budget, ceil_div(2 * (best.bytes - costs.budget), 1 << 20)));
+  }
+  width = best.width;
+  height = best.height;
+  intake = best.intake;
+  planes_at_once = costs.planes_at_once;
+}
+
+std::vector<Box> Tiling::tiles(const SweepGeometry& geometry) const {
+  const auto [nx, ny, nz] = geometry.grid;
+  std::vector<Box> result;
+  for (Index y = 0; y < ny; y += height) {
+    for (Index x = 0; x < nx; x += width) {
+      result.push_back(
+          {{{x, lesser(x + width, nx)}, {y, lesser(y + height, ny)}, {0, nz}, {0, 1}}});
+    }
+  }
+  return result;
+}
+
+/// Returns each line's first slot, and the number of slots after the last.
+std::vector<Index> TilePlan::number_slots(const SweepGeometry& geometry) {
+  const auto& [grid, reach, mask] = geometry;
+  const bool indexed = !mask.empty() || region.size() < grid[0] * grid[1] * grid[2];
+  if (indexed) slot_of_voxel.reserve(region.size());
+  std::vector<Index> line_starts{0};
+  for (Index z = 0; z < grid[2]; ++z) {
+    for (Index y = region[1].begin; y < region[1].end; ++y) {
+      for (Index x = region[0].begin; indexed && x < region[0].end; ++x) {
+        const Index voxel = x + grid[0] * (y + grid[1] * z);
+        const bool inside = mask.empty() || mask[voxel] != 0;
+        slot_of_voxel.push_back(inside ? std::ssize(voxel_of_slot) : TileGrid::absent);
+        if (inside) voxel_of_slot.push_back(voxel);
+      }
+      line_starts.push_back(indexed ? std::ssize(voxel_of_slot) : line_starts.back() + grid[0]);
+    }
+  }
+  return line_starts;
+}
+
+TilePlan::TilePlan(const SweepGeometry& geometry, const Box& tile, const Tiling& tiling)
+    : centres(tile), region(tile) {
+  const auto& [grid, reach, mask] = geometry;
+  for (int axis = 0; axis < 2; ++axis) {
+    region[axis] = {greater(tile[axis].begin - reach[axis], 0),
+                    lesser(tile[axis].end + reach[axis], grid[axis])};
+  }
+  const std::vector<Index> line_starts = number_slots(geometry);
+  const Index slot_count = line_starts.back();
+  const Index line_count = std::ssize(line_starts) - 1;
+  const Index line_reach = reach[2] * region[1].size() + reach[1];
+  const Index plane = grid[0] * grid[1];
+  const Index intake = tiling.intake;
+  const Index lines_at_once = greater(tiling.planes_at_once * region[1].size(), 1);
+
+  for (Index prepared = 0, analysed = 0; analysed < line_count;) {
+    Step step{};
+    if (slot_of_voxel.empty()) {
+      step.slots = step.voxels = {prepared, lesser(prepared + intake, slot_count)};
+    } else if (slot_count > 0) {
+      const Index first = voxel_of_slot[prepared];
+      Index limit = first + intake;
+      // What lies between a band's planes is not worth reading.
+      if (region[1].size() < grid[1]) limit = lesser(limit, (first / plane + 1) * plane);
+      const auto end = std::ranges::lower_bound(voxel_of_slot, limit);
+      step.slots = {prepared, end - voxel_of_slot.begin()};
+      step.voxels = {first, end[-1] + Index{1}};
+    }
+    prepared = step.slots.end;
+    const Index whole_lines =
+        std::ranges::upper_bound(line_starts, prepared) - line_starts.begin() - 1;
+    const Index ready = greater(whole_lines - line_reach, 0) / lines_at_once * lines_at_once;
+    step.lines = {analysed, whole_lines == line_count ? line_count : ready};
+    analysed = step.lines.end;
+    step.lines_read = {greater(step.lines.begin - line_reach, 0),
+                       lesser(step.lines.end + line_reach, whole_lines)};
+    step.slots_read = {line_starts[step.lines_read.begin], line_starts[step.lines_read.end]};
+    steps.push_back(step);
+  }
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const Step& ahead = steps[std::min(i + steps_ahead, steps.size() - 1)];
+    ring_capacity = greater(ring_capacity, ahead.slots.end - steps[i].slots_read.begin);
+  }
+}
+
+}  // namespace plait::local

@@ -1,0 +1,68 @@
+// How a volume is cut so that the sweep keeps within a memory budget. Nothing here runs a task.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "plait/runtime/box.hpp"
+
+namespace plait::local {
+
+struct SweepGeometry {
+  std::array<Index, 3> grid;
+  std::array<Index, 3> reach;          // of the neighbourhood
+  std::span<const std::uint8_t> mask;  // empty if every voxel is in
+};
+
+struct SweepCosts {
+  Index ring_bytes_per_voxel;
+  Index intake_bytes_per_voxel;  // over all buffers; 0 if the series is used in place
+  Index largest_intake;          // voxels
+  Index preferred_bytes;         // exceeded only to keep halos cheap
+  Index budget;
+  Index planes_at_once = 0;  // that an analysis waits for, if memory allows
+};
+
+/// Tiles span all z, and are as large as the budget allows: most often there is one.
+struct Tiling {
+  /// Throws OutOfMemory if no tiling fits.
+  Tiling(const SweepGeometry& geometry, SweepCosts costs);
+
+  /// Each tile's centres.
+  std::vector<Box> tiles(const SweepGeometry& geometry) const;
+
+  Index width, height;
+  Index intake;  // voxels of the volume that one step reads
+  Index planes_at_once;
+};
+
+/// The order in which one tile is prepared and analysed.
+struct TilePlan {
+  /// Steps that may prepare while an earlier one still analyses.
+  static constexpr int steps_ahead = 2;
+
+  struct Step {
+    Range slots;   // to prepare
+    Range voxels;  // of the volume, holding those
+    Range lines;   // that can then be analysed
+    Range lines_read;
+    Range slots_read;
+  };
+
+  TilePlan(const SweepGeometry& geometry, const Box& tile, const Tiling& tiling);
+
+  Box centres;
+  Box region;  // with the halo
+  /// Empty if the region is the whole volume and there is no mask.
+  std::vector<std::int32_t> slot_of_voxel;  // of the region
+  std::vector<std::int32_t> voxel_of_slot;  // of the volume
+  std::vector<Step> steps;
+  Index ring_capacity = 1;
+
+ private:
+  std::vector<Index> number_slots(const SweepGeometry& geometry);
+};
+
+}  // namespace plait::local
