@@ -1,0 +1,16 @@
+# What ./run installs when it has no root. It adds CUDA if there is a GPU and no toolkit.
+name: plait
+channels:
+  - conda-forge
+dependencies:
+  - cli11
+  - cmake
+  - fmt
+  - gmock
+  - gtest
+  - gxx=14
+  - isa-l
+  - ninja
+  - nlohmann_json
+  - python
+  - tbb-devel

@@ -1,0 +1,92 @@
+"""Memory, progress and stopping, which only show on large inputs."""
+
+import contextlib
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from command import PROGRAM, load, plait
+
+MEGABYTE = 1 << 20
+SHAPE = (100, 100, 20, 400)
+SCAN_BYTES = np.prod(SHAPE) * 4
+
+
+@pytest.fixture(scope="module")
+def scans(tmp_path_factory):
+    paths = [tmp_path_factory.mktemp("large") / name for name in ("scan.nii", "scan.nii.gz")]
+    for path in paths:
+        plait("phantom", path, "--shape", ",".join(map(str, SHAPE)))
+    yield paths
+    for path in paths:
+        path.unlink()
+
+
+def peak_bytes(*arguments):
+    """Through a small parent, since a child's peak starts from its parent's."""
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return 1024 * int(plait(*arguments, prefix=[sys.executable, "-c", script]).stdout)
+
+
+def test_memory_stays_within_its_limits_and_the_map_is_the_same(scans, tmp_path):
+    maps = []
+    for path in scans:
+        for options, limit in [([], SCAN_BYTES + 150e6), (["--memory", "32M"], 64 * MEGABYTE)]:
+            out = tmp_path / f"{len(maps)}.nii"
+            assert peak_bytes("reho", path, out, "--device", "cpu", "--box", 5, *options) < limit
+            maps.append(load(out))
+    assert all(np.array_equal(maps[0], other) for other in maps)
+    assert len(list(tmp_path.iterdir())) == len(maps)
+
+
+def test_a_budget_far_below_the_scan_gives_the_same_map(scans, device, tmp_path):
+    plait("reho", scans[0], tmp_path / "a.nii", "--device", "cpu")
+    plait("reho", scans[1], tmp_path / "b.nii", "--device", device, "--memory", "24M")
+    assert np.array_equal(load(tmp_path / "a.nii"), load(tmp_path / "b.nii"))
+
+
+def test_a_file_over_4_gigabytes_is_read_to_its_end(device, tmp_path):
+    shape = (256, 256, 64, 280)
+    data = np.lib.format.open_memmap(tmp_path / "big.npy", "w+", "f4", shape, fortran_order=True)
+    corner = np.random.default_rng(4).normal(size=(3, 3, 2, 280)).astype("f4")
+    data[-3:, -3:, -2:] = corner  # the rest is a hole in the file
+    del data
+    mask = np.zeros(shape[:3], bool)
+    mask[:, :, -3:] = True
+    np.save(tmp_path / "mask.npy", mask)
+    np.save(tmp_path / "corner.npy", corner)
+    options = ["--mask", tmp_path / "mask.npy", "--device", device]
+    plait("reho", tmp_path / "big.npy", tmp_path / "a.npy", *options)
+    (tmp_path / "big.npy").unlink()
+    plait("reho", tmp_path / "corner.npy", tmp_path / "b.npy")
+    assert np.array_equal(load(tmp_path / "a.npy")[-3:, -3:, -2:], load(tmp_path / "b.npy"))
+    assert np.count_nonzero(load(tmp_path / "a.npy")) == 18
+
+
+@pytest.mark.parametrize(("which", "stage"), [(0, b"analysing"), (1, b"reading")])
+def test_a_terminal_shows_progress_and_ctrl_c_leaves_nothing(scans, tmp_path, which, stage):
+    screen, terminal = pty.openpty()
+    words = [PROGRAM, "reho", scans[which], tmp_path / "w.nii", "--box", "15", "--threads", "1"]
+    process = subprocess.Popen(
+        [*words, "--device", "cpu"],
+        stderr=terminal,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    os.close(terminal)
+    shown = os.read(screen, 4096)
+    process.send_signal(signal.SIGINT)
+    with contextlib.suppress(OSError):  # the terminal closes
+        while more := os.read(screen, 4096):
+            shown += more
+    os.close(screen)
+    assert process.wait(timeout=30) == -signal.SIGINT
+    assert stage in shown
+    assert b"nothing was written" in shown
+    assert not any(tmp_path.iterdir())
