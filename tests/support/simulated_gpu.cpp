@@ -199,6 +199,11 @@ void SimulatedGpu::synchronize(const Event& event) {
   }
 }
 
+void SimulatedGpu::let_finish(Stream stream) noexcept {
+  const std::lock_guard lock(mutex_);
+  while (!faulted_ && !reinterpret_cast<Queue*>(stream)->commands.empty()) advance();
+}
+
 double SimulatedGpu::seconds_between(const Event& start, const Event& end) {
   const auto lock = enter();
   const auto time_of = [](const EventState& event) {

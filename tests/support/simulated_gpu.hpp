@@ -57,6 +57,7 @@ class SimulatedGpu final : public detail::Gpu {
   void wait(Stream stream, const detail::Event& event) override;
   bool reached(const detail::Event& event) override;
   void synchronize(const detail::Event& event) override;
+  void let_finish(Stream stream) noexcept override;
   double seconds_between(const detail::Event& start, const detail::Event& end) override;
   void* allocate(Index bytes, Stream stream) override;
   void free(void* memory, Stream stream) override;

@@ -14,7 +14,7 @@ namespace {
 /// Submitting blocks while this many operations are unfinished, which bounds the memory.
 constexpr Index window = 16384;
 constexpr int most_threads = 1024;
-constexpr int most_staging_threads = 8;
+constexpr int most_staging_threads = 12;  // with an H100, as fast as 16, and a third faster than 8
 
 int thread_count(const ContextOptions& options) {
   if (options.threads < 0 || options.threads > most_threads || options.device_memory < 0 ||

@@ -111,6 +111,8 @@ class CudaGpu final : public Gpu {
   }
   void synchronize(const Event& event) override { check(cudaEventSynchronize(raw(event))); }
 
+  void let_finish(Stream stream) noexcept override { cudaStreamSynchronize(stream); }
+
   double seconds_between(const Event& start, const Event& end) override {
     float milliseconds = 0;
     check(cudaEventElapsedTime(&milliseconds, raw(start), raw(end)));

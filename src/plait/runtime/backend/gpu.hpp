@@ -42,6 +42,8 @@ class Gpu {
   virtual void wait(Stream stream, const Event& event) = 0;
   virtual bool reached(const Event& event) = 0;
   virtual void synchronize(const Event& event) = 0;
+  /// Waits for a stream whatever errors there are.
+  virtual void let_finish(Stream stream) noexcept = 0;
   virtual double seconds_between(const Event& start, const Event& end) = 0;
 
   /// In stream order.

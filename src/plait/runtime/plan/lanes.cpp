@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace plait::detail {
+namespace {
+
+constexpr Index longest_unmarked = Lanes::capacity / 4;
+
+bool may_be_awaited(const Operation& operation) {
+  return operation.interest.load(std::memory_order_relaxed) > operation.followers ||
+         operation.holders.load(std::memory_order_relaxed) > 1;
+}
+
+}  // namespace
 
 int Lanes::choose(const Operation& operation) {
   for (const OperationRef ref : operation.after) {
@@ -33,16 +43,14 @@ int Lanes::free_lane(Priority priority) {
 
 void Lanes::place(Operation& operation, int index) {
   Lane& lane = lanes_[index];
-  if (lane.marked < lane.issued && !lane.in_flight.empty()) {
-    // Past this point a mark would wait for `operation` too. So mark the lane's end now if
-    // anything else may come to wait for it, and often enough to see the lane drain.
-    Operation& last = *lane.in_flight.back();
-    const Index own_interest = std::ranges::count(operation.after, last.id, &OperationRef::id);
-    if (last.interest.load(std::memory_order_relaxed) > own_interest ||
-        last.holders.load(std::memory_order_relaxed) > 1 ||
-        lane.issued - lane.marked >= capacity / 4) {
-      mark_end(index);
-    }
+  for (const OperationRef ref : operation.after) {
+    if (on_lane(ref)) ++ref.operation->followers;
+  }
+  // Past this point a mark would wait for `operation` too. So mark the lane's end now if anything
+  // else may come to wait for it, and often enough to see the lane drain.
+  if (lane.marked < lane.issued && !lane.in_flight.empty() &&
+      (may_be_awaited(*lane.in_flight.back()) || lane.issued - lane.marked >= longest_unmarked)) {
+    find_mark(index, lane.issued);
   }
   // Latest first, since one wait covers all that is earlier on its lane.
   for (int i = operation.after.size(); i-- > 0;) {
@@ -56,6 +64,7 @@ void Lanes::place(Operation& operation, int index) {
   steps_.push_back({Step::Action::run, index, 0, &operation});
   operation.lane_id = operation.id;
   operation.lane = index;
+  operation.followers = 0;
   operation.position = ++lane.issued;
   lane.last_used = ++placed_;
   lane.in_flight.push_back(&operation);
@@ -71,11 +80,26 @@ std::vector<Operation*> Lanes::abandon() {
   return operations;
 }
 
-const Lanes::Mark& Lanes::find_mark(int index, Index position) {
+/// Thousands of events in turn cost more than a few that stay in the cache.
+void Lanes::drop_spent_mark(Lane& lane) {
+  constexpr int recent = 2;  // whose followers are most likely yet to come
+  if (std::ssize(lane.marks) < recent + 2) return;
+  const auto mark = lane.marks.end() - recent - 1;
+  const Operation& marked = *lane.in_flight[mark->position - lane.in_flight.front()->position];
+  if (mark->for_host || may_be_awaited(marked) ||
+      mark[1].position - mark[-1].position > longest_unmarked) {
+    return;
+  }
+  spare_marks_.push_back(mark->id);
+  lane.marks.erase(mark);
+}
+
+Lanes::Mark& Lanes::find_mark(int index, Index position) {
   Lane& lane = lanes_[index];
   if (lane.marked >= position) {
     return *std::ranges::lower_bound(lane.marks, position, {}, &Mark::position);
   }
+  drop_spent_mark(lane);
   if (spare_marks_.empty()) spare_marks_.push_back(mark_count_++);
   lane.marked = lane.issued;
   lane.marks.push_back({lane.issued, spare_marks_.back()});

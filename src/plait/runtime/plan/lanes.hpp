@@ -31,7 +31,9 @@ class Lanes {
   /// Appends the steps that put `operation` on the lane numbered `index`.
   void place(Operation& operation, int index);
   /// These make sure that a mark follows an operation that is on a lane, or a lane's last.
-  void mark_after(const Operation& operation) { find_mark(operation.lane, operation.position); }
+  void mark_after(const Operation& operation) {
+    find_mark(operation.lane, operation.position).for_host = true;
+  }
   void mark_end(int lane) {
     if (!in_flight(lane).empty()) mark_after(*in_flight(lane).back());
   }
@@ -66,6 +68,7 @@ class Lanes {
   struct Mark {
     Index position;
     int id;
+    bool for_host = false;
   };
   struct Lane {
     Priority priority;
@@ -82,6 +85,7 @@ class Lanes {
     Lane& state = lanes_[lane];
     while (!state.in_flight.empty() && state.in_flight.front()->position <= position) {
       Operation& operation = *state.in_flight.front();
+      if (state.in_flight.size() > 2) state.in_flight[2]->prefetch();
       // Each lane is on this stack at most once, since the graph has no cycle.
       for (const OperationRef ref : operation.after) {
         if (on_lane(ref)) retire_through(ref.operation->lane, ref.operation->position, retire);
@@ -97,10 +101,11 @@ class Lanes {
   }
 
   int free_lane(Priority priority);
-  const Mark& find_mark(int index, Index position);
+  void drop_spent_mark(Lane& lane);
+  Mark& find_mark(int index, Index position);
 
   int lanes_per_priority_;
-  std::deque<Lane> lanes_;
+  std::vector<Lane> lanes_;
   std::vector<Step> steps_;
   std::vector<int> spare_marks_;
   int mark_count_ = 0;

@@ -19,7 +19,7 @@ void Operation::drop_body() {
 
 void Operation::prefetch() const {
   for (std::size_t offset = 0; offset < sizeof(Operation); offset += 64) {
-    __builtin_prefetch(reinterpret_cast<const char*>(this) + offset, 1);
+    prefetch_to_write(reinterpret_cast<const char*>(this) + offset);
   }
 }
 

@@ -30,6 +30,15 @@ struct OperationRef {
   bool operator==(const OperationRef&) const = default;
 };
 
+inline void prefetch_to_write(const void* address) {
+#ifdef __x86_64__
+  // The builtin would fetch a shared copy, unless all of plait were compiled for newer processors.
+  asm("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 enum class Kind : std::uint8_t {
   task,
   copy,      // from uses[0] to uses[1]
@@ -80,6 +89,7 @@ struct alignas(64) Operation {
   // The issuer's.
   OperationId lane_id = 0;  // 0 unless on a lane
   int lane = 0;
+  int followers = 0;  // successors that have been put on lanes
   Index position = 0;
 
   // Shared. The first two are hints that a later operation or a user may wait for just this one.

@@ -21,11 +21,11 @@ class ReadyQueue {
   /// Null if the queue is empty.
   Operation* pop() {
     if (size_ == 0) return nullptr;
-    Level* level = levels_ + priority_count - 1;
-    while (level->first == nullptr) --level;
+    Operation*& first = most_urgent().first;
     --size_;
-    return std::exchange(level->first, level->first->next);
+    return std::exchange(first, first->next);
   }
+  const Operation* peek() { return size_ > 0 ? most_urgent().first : nullptr; }
 
   Index size() const { return size_; }
 
@@ -34,6 +34,13 @@ class ReadyQueue {
     Operation* first = nullptr;
     Operation* last = nullptr;
   };
+
+  Level& most_urgent() {
+    Level* level = levels_ + priority_count - 1;
+    while (level->first == nullptr) --level;
+    return *level;
+  }
+
   Level levels_[priority_count];
   Index size_ = 0;
 };

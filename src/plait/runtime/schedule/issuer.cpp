@@ -63,12 +63,12 @@ void Issuer::run() {
 
 bool Issuer::issue_next() {
   in_hand_ = scheduler_.next_for_gpu(std::exchange(last_issued_, nullptr), watched_);
-  for (const OperationRef ref : std::exchange(watched_, {})) {
+  for (const OperationRef ref : watched_) {
     if (!Lanes::on_lane(ref)) continue;
     lanes_.mark_after(*ref.operation);
-    Index& through = states_[ref.operation->lane].watched_through;
-    through = greater(through, ref.operation->position);
+    watch(ref.operation->lane, ref.operation->position);
   }
+  watched_.clear();
   carry_out_steps();
   if (in_hand_ == nullptr && !unparked_.empty()) {
     in_hand_ = unparked_.front();
@@ -89,6 +89,7 @@ void Issuer::issue(Operation& operation) {
   const int lane = lanes_.choose(operation);
   if (lane == std::ssize(states_)) states_.push_back({gpu_.create_stream(operation.priority)});
   if (std::ssize(lanes_.in_flight(lane)) >= Lanes::capacity && !poll(lane)) {
+    watch(lane, lanes_.in_flight(lane).back()->position - Lanes::capacity / 2);
     return states_[lane].parked.push_back(&operation);
   }
   lanes_.place(operation, lane);
@@ -137,17 +138,20 @@ void Issuer::retire(Operation& operation) {
   scheduler_.end(operation);
 }
 
+void Issuer::watch(int lane, Index position) {
+  Index& through = states_[lane].watched_through;
+  if (through == 0) watched_lanes_.push_back(lane);
+  through = greater(through, position);
+}
+
 void Issuer::poll_one_watched() {
-  for (int tried = 0; tried < lanes_.count(); ++tried) {
-    next_watched_ = (next_watched_ + 1) % lanes_.count();
-    const auto& in_flight = lanes_.in_flight(next_watched_);
-    if (in_flight.empty()) continue;
-    const LaneState& state = states_[next_watched_];
-    if (in_flight.front()->position <= state.watched_through || !state.parked.empty()) {
-      poll(next_watched_);
-      return;
-    }
-  }
+  if (watched_lanes_.empty()) return;
+  const int lane = watched_lanes_.front();
+  watched_lanes_.pop_front();
+  poll(lane);
+  const Index through = std::exchange(states_[lane].watched_through, 0);
+  const auto& in_flight = lanes_.in_flight(lane);
+  if (!in_flight.empty() && in_flight.front()->position <= through) watch(lane, through);
 }
 
 bool Issuer::poll_all() {
@@ -195,8 +199,10 @@ void Issuer::give_up(const std::exception& cause) {
                            unnamed > 0 ? fmt::format(" and {} more", unnamed) : "")));
 
   last_issued_ = nullptr;
+  watched_lanes_.clear();
   if (in_hand_ != nullptr) lost.push_back(std::exchange(in_hand_, nullptr));
   for (LaneState& state : states_) {
+    gpu_.let_finish(state.stream);  // after a lesser error than a fault, its work still runs
     unparked_.insert(unparked_.end(), state.parked.begin(), state.parked.end());
     state.parked.clear();
   }

@@ -22,7 +22,7 @@ class Issuer {
  private:
   struct LaneState {
     Stream stream = nullptr;
-    Index watched_through = 0;      // the host waits for the operation at this position
+    Index watched_through = 0;      // the host waits for the operation at this position, if not 0
     std::deque<Operation*> parked;  // ready, but the lane is full
   };
 
@@ -33,6 +33,7 @@ class Issuer {
   void carry_out_steps();
   bool poll(int lane);
   void retire(Operation& operation);
+  void watch(int lane, Index position);
   void poll_one_watched();
   bool poll_all();
   bool has_work_in_flight() const;
@@ -49,10 +50,10 @@ class Issuer {
   std::deque<LaneState> states_;
   std::vector<Event> events_;  // for each mark
   std::vector<OperationRef> watched_;
+  std::deque<int> watched_lanes_;
   std::deque<Operation*> unparked_;
   Operation* in_hand_ = nullptr;      // taken, and not yet anywhere else
   Operation* last_issued_ = nullptr;  // not yet reported to the scheduler
-  int next_watched_ = 0;
   std::exception_ptr fault_;
   std::atomic<bool> closing_ = false;
   std::thread thread_;

@@ -9,8 +9,10 @@ using namespace std::chrono_literals;
 
 /// A lookout looks this often, which lets tiny tasks gather into a batch.
 constexpr auto look_interval = 3us;
-/// If this many operations end between two looks, another worker would only fight for the lock.
-constexpr Index ends_of_a_saturated_lock = 6;
+/// Tasks shorter than this run fastest on one thread: more would only pass cache lines around.
+constexpr auto tiny_task = 400ns;
+/// Reading the clock costs as much as such a task, so only one in this many is timed.
+constexpr int tasks_per_sample = 16;
 /// Waking a thread takes about as long.
 constexpr auto patience = 60us;
 
@@ -49,7 +51,11 @@ void Scheduler::publish(std::span<Operation* const> operations) {
   if (for_cpu) cpu_inbox_ = true;
   inbox_lock_.unlock();
   if (for_cpu && lookouts_.load() == 0) recruit();
-  if (for_gpu) wake_gpu();
+  if (!for_gpu) return;
+  // Launching is the slow part, so the issuer is spared all else.
+  lock_.lock();
+  absorb_inbox();
+  unlock_and_wake();
 }
 
 void Scheduler::absorb_inbox() {
@@ -134,11 +140,19 @@ void Scheduler::wait_for_turn(const Operation& operation) {
 // The issuer
 
 Operation* Scheduler::next_for_gpu(Operation* issued, std::vector<OperationRef>& watched) {
-  const bool news = gpu_news_.load() && gpu_news_.exchange(false);
+  if (gpu_news_.load()) gpu_news_ = false;
   lock_.lock();
   if (issued != nullptr) graph_.issued(*issued);
-  if (news) absorb_inbox();
   Operation* next = graph_.for_gpu.pop();
+  if (next != nullptr) {
+    // These arrive while `next` is launched.
+    const Operation* likely = graph_.for_gpu.peek();
+    for (const Operation* successor : next->successors) {
+      prefetch_to_write(successor);
+      if (likely == nullptr) likely = successor;
+    }
+    if (likely != nullptr) likely->prefetch();
+  }
   watched.swap(graph_.watched);
   unlock_and_wake(true);
   return next;
@@ -176,13 +190,18 @@ void Scheduler::recruit() {
 void Scheduler::work() {
   const Threads::Membership membership(&threads_);
   while (Operation* operation = look_out()) {
-    while (operation != nullptr) {
+    for (int count = 0; operation != nullptr; ++count) {
+      const bool sampled = count % tasks_per_sample == 0;
+      const auto start = sampled ? Clock::now() : Clock::time_point{};
       run_(*operation);
+      const bool tiny = sampled && Clock::now() - start < tiny_task;
+      if (sampled && tiny_tasks_.load() != tiny) tiny_tasks_ = tiny;
       prepare_end(*operation);
       lock_.lock();
       mark_ended(*operation);
       if (urgent_inbox_.load()) absorb_inbox();
-      operation = graph_.for_cpu.pop();
+      const bool in_the_way = tiny && workers_.load() - lookouts_.load() > 1;
+      operation = in_the_way ? nullptr : graph_.for_cpu.pop();
       if (operation == nullptr) ++lookouts_;
       unlock_and_wake();
     }
@@ -197,10 +216,10 @@ Operation* Scheduler::look_out() {
     const Index ended_before = ended_count();
     linger(look_interval);
     if (!has_cpu_work()) continue;
-    if (ended_count() - ended_before >= ends_of_a_saturated_lock &&
-        lookouts_.load() < workers_.load()) {
+    if (tiny_tasks_.load() && lookouts_.load() < workers_.load()) {
       if (lookouts_.load() == 1) end = Clock::now() + patience;
-      continue;
+      if (ended_count() > ended_before) continue;
+      tiny_tasks_ = false;  // the running task is not one
     }
     lock_.lock();
     absorb_inbox();
@@ -210,7 +229,10 @@ Operation* Scheduler::look_out() {
     unlock_and_wake();
     if (operation == nullptr) continue;
     // A second lookout for a backlog: threads then wake as a tree, not a chain.
-    if (const int wanted = backlog > 1 ? 2 : cpu_inbox_.load() ? 1 : 0; lookouts_.load() < wanted) {
+    if (const int wanted = backlog > 1 && !tiny_tasks_.load() ? 2
+                           : cpu_inbox_.load()                ? 1
+                                                              : 0;
+        lookouts_.load() < wanted) {
       recruit();
     }
     return operation;

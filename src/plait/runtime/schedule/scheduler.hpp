@@ -16,8 +16,9 @@ namespace plait::detail {
 
 /// Shares the graph among the threads that submit, run, issue and wait, and wakes them.
 ///
-/// Submitters only append to an inbox. Whoever needs work moves the inbox into the graph, so small
-/// tasks cross between cores in batches. An idle CPU worker is a lookout for a moment, then leaves.
+/// A CPU task is only appended to an inbox. Whoever needs work moves the inbox into the graph, so
+/// small tasks cross between cores in batches. An idle CPU worker is a lookout for a moment, then
+/// leaves.
 class Scheduler {
  public:
   /// `run` carries out an operation of Place::cpu, and does not throw.
@@ -81,6 +82,7 @@ class Scheduler {
   std::atomic<int> workers_ = 0;  // lookouts included
   std::atomic<int> jobs_ = 0;     // workers that may still touch this object
   std::atomic<bool> urgent_inbox_ = false;
+  std::atomic<bool> tiny_tasks_ = false;
   std::atomic<bool> closing_ = false;
 
   alignas(64) std::atomic<bool> gpu_news_ = false;
