@@ -118,7 +118,8 @@ class LoopBody final : public Body {
           for (Index begin = range_.begin; begin < range_.end; begin += most_per_launch) {
             const Range piece{begin, lesser(range_.end, begin + most_per_launch)};
             const auto blocks = static_cast<unsigned>(ceil_div(piece.size(), loop_block_size));
-            kernel<<<blocks, loop_block_size, 0, stream>>>(piece, function_, views...);
+            const auto threads = static_cast<unsigned>(lesser(piece.size(), loop_block_size));
+ kernel<<<blocks, threads, 0, stream>>>(piece, function_, views...);
           }
         },
         bindings);

@@ -10,9 +10,11 @@ using namespace std::chrono_literals;
 /// A lookout looks this often, which lets tiny tasks gather into a batch.
 constexpr auto look_interval = 3us;
 /// Tasks shorter than this run fastest on one thread: more would only pass cache lines around.
-constexpr auto tiny_task = 400ns;
-/// Reading the clock costs as much as such a task, so only one in this many is timed.
-constexpr int tasks_per_sample = 16;
+constexpr Clock::duration tiny_task = 1200ns;
+/// Reading the clock is much of such a task, so only one in this many is timed.
+constexpr int tiny_tasks_per_sample = 13;
+/// If no task ends for this long, the one that is running is not tiny.
+constexpr auto stall = 20us;
 /// Waking a thread takes about as long.
 constexpr auto patience = 60us;
 
@@ -187,21 +189,31 @@ void Scheduler::recruit() {
   });
 }
 
+void Scheduler::note_task_time(Clock::duration time) {
+  typical_time_ += (std::min(time, 16 * tiny_task) - typical_time_) / 8;
+  if (const bool tiny = typical_time_ < tiny_task; tiny != tiny_tasks_.load()) tiny_tasks_ = tiny;
+}
+
+bool Scheduler::has_enough_workers(int besides) const {
+  return tiny_tasks_.load() && workers_.load() - lookouts_.load() > besides;
+}
+
 void Scheduler::work() {
   const Threads::Membership membership(&threads_);
+  int count = 0;
   while (Operation* operation = look_out()) {
-    for (int count = 0; operation != nullptr; ++count) {
-      const bool sampled = count % tasks_per_sample == 0;
+    while (operation != nullptr) {
+      const bool sampled = !tiny_tasks_.load() || ++count % tiny_tasks_per_sample == 0;
       const auto start = sampled ? Clock::now() : Clock::time_point{};
       run_(*operation);
-      const bool tiny = sampled && Clock::now() - start < tiny_task;
-      if (sampled && tiny_tasks_.load() != tiny) tiny_tasks_ = tiny;
+      const auto time = sampled ? Clock::now() - start : Clock::duration{};
       prepare_end(*operation);
       lock_.lock();
+      if (sampled) note_task_time(time);
       mark_ended(*operation);
+      ended_on_cpu_.store(ended_on_cpu_.load() + 1, std::memory_order_relaxed);
       if (urgent_inbox_.load()) absorb_inbox();
-      const bool in_the_way = tiny && workers_.load() - lookouts_.load() > 1;
-      operation = in_the_way ? nullptr : graph_.for_cpu.pop();
+      operation = has_enough_workers(1) ? nullptr : graph_.for_cpu.pop();
       if (operation == nullptr) ++lookouts_;
       unlock_and_wake();
     }
@@ -212,29 +224,32 @@ void Scheduler::work() {
 }
 
 Operation* Scheduler::look_out() {
+  bool watching = false;
   for (auto end = Clock::now() + patience; Clock::now() < end && !closing_.load();) {
-    const Index ended_before = ended_count();
-    linger(look_interval);
-    if (!has_cpu_work()) continue;
-    if (tiny_tasks_.load() && lookouts_.load() < workers_.load()) {
-      if (lookouts_.load() == 1) end = Clock::now() + patience;
-      if (ended_count() > ended_before) continue;
-      tiny_tasks_ = false;  // the running task is not one
+    // Beside a worker that races through tiny tasks, a lookout only watches for a stall.
+    watching = watching || has_enough_workers(0);
+    const Index ended_before = watching ? ended_on_cpu_.load() : 0;
+    for (int looks = watching ? stall / look_interval : 1; looks > 0; --looks) {
+      linger(look_interval);
+      if (!tiny_tasks_.load()) break;
     }
+    if (watching && tiny_tasks_.load() && ended_on_cpu_.load() > ended_before) {
+      if (lookouts_.load() == 1) end = Clock::now() + patience;
+      continue;
+    }
+    const bool stalled = std::exchange(watching, false);
+    if (!has_cpu_work()) continue;
     lock_.lock();
+    if (stalled && ended_on_cpu_.load() == ended_before && has_enough_workers(0)) note_task_time(stall);
     absorb_inbox();
-    Operation* operation = graph_.for_cpu.pop();
+    Operation* operation = has_enough_workers(0) ? nullptr : graph_.for_cpu.pop();
     const Index backlog = graph_.for_cpu.size();
     if (operation != nullptr) --lookouts_;
     unlock_and_wake();
     if (operation == nullptr) continue;
     // A second lookout for a backlog: threads then wake as a tree, not a chain.
-    if (const int wanted = backlog > 1 && !tiny_tasks_.load() ? 2
-                           : cpu_inbox_.load()                ? 1
-                                                              : 0;
-        lookouts_.load() < wanted) {
-      recruit();
-    }
+    const int wanted = backlog > 1 && !tiny_tasks_.load() ? 2 : cpu_inbox_.load() ? 1 : 0;
+    if (lookouts_.load() < wanted) recruit();
     return operation;
   }
   return nullptr;

@@ -61,6 +61,9 @@ class Scheduler {
   Operation* look_out();
   bool has_cpu_work() const { return cpu_ready_.load() || cpu_inbox_.load(); }
   void recruit();
+  void note_task_time(Clock::duration time);
+  /// Whether tasks are tiny, and more than this many workers are running them.
+  bool has_enough_workers(int besides) const;
 
   OperationPool& pool_;
   Threads& threads_;
@@ -75,7 +78,9 @@ class Scheduler {
   Graph graph_;
   std::vector<Operation*> absorbed_;
   Index wake_at_ = std::numeric_limits<Index>::max();
+  Clock::duration typical_time_ = std::chrono::microseconds(2);  // of a CPU task, of late
   std::atomic<Index> ended_ = 0;
+  std::atomic<Index> ended_on_cpu_ = 0;
   std::atomic<bool> cpu_ready_ = false;
 
   alignas(64) std::atomic<int> lookouts_ = 0;
