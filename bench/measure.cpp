@@ -39,13 +39,17 @@ std::string time_text(double seconds) {
 
 }  // namespace
 
+double median(std::span<double> samples) {
+  std::ranges::sort(samples);
+  return samples[samples.size() / 2];
+}
+
 double median_of(const std::function<double()>& sample, int repeats) {
   const double first = sample();
   if (repeats == 0) return first;
   std::vector<double> samples(repeats);
   std::ranges::generate(samples, sample);
-  std::ranges::sort(samples);
-  return samples[repeats / 2];
+  return median(samples);
 }
 
 double seconds_of(const std::function<void()>& work) {

@@ -4,11 +4,13 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 namespace plait::bench {
 
+double median(std::span<double> samples);
 /// The median of `repeats` calls of a function that returns seconds, after one that is not counted.
 double median_of(const std::function<double()>& sample, int repeats);
 double seconds_of(const std::function<void()>& work);

@@ -17,9 +17,11 @@ class ByHand {
   explicit ByHand(const TaskShape& shape) : shape_(shape), streams_(shape.width) {}
 
   double in_one_stream() const {
-    return seconds_until_idle([&] {
-      for (int i = 0; i < tiny_task_count; ++i) tiny<<<1, 1, 0, streams_[0]>>>(value(i));
-    });
+    return seconds_until_idle(
+        [&] {
+          for (int i = 0; i < tiny_task_count; ++i) tiny<<<1, 1, 0, streams_[0]>>>(value(i));
+        },
+        3);
   }
 
   double in_streams_with_events() const {
@@ -85,9 +87,14 @@ void tasks_on_gpu() {
       return median_seconds([&] { work(), ctx.wait(); }, times) / count;
     };
     const ByHand by_hand(shape);
-    const double few = each(tiny_task_count, repeats, [&] { submit(tiny_task_count); });
-    print_row("10,000", few, "plain launches, one stream",
-              by_hand.in_one_stream() / tiny_task_count);
+    // In turns, since the cost of a launch drifts by several percent.
+    std::array<double, 7> own{}, plain{};
+    for (std::size_t turn = 0; turn < own.size(); ++turn) {
+      own[turn] = each(tiny_task_count, 3, [&] { submit(tiny_task_count); });
+      plain[turn] = by_hand.in_one_stream() / tiny_task_count;
+    }
+    const double few = median(own);
+    print_row("10,000", few, "plain launches, one stream", median(plain));
     if (shape.width > 1) {
       print_row("", few, "streams and events by hand",
                 by_hand.in_streams_with_events() / tiny_task_count);

@@ -6,6 +6,7 @@ plait_add_tests(runtime_tests
   harness/program.cpp
   harness/rig.cpp
   box_test.cpp
+  brief_tasks_test.cpp
   checking_test.cpp
   concurrency_test.cpp
   cpu_loop_test.cpp

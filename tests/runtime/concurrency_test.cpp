@@ -240,7 +240,8 @@ TEST(SimulatedStreams, CarryAChainWithNoWait) {
   Rig rig(BackEnd::simulated);
   const auto array = rig.scalar();
   const Index waits = rig.ledger().waits;
-  for (int i = 0; i < 200; ++i) rig.append(array.update(), 1);
+  // Each has its own name, so that none counts as brief and changes to the express lane.
+  for (int i = 0; i < 200; ++i) rig.append(array.update(), 1, std::to_string(i));
   rig->wait();
   EXPECT_EQ(rig.ledger().waits, waits);
 }

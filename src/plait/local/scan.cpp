@@ -20,10 +20,10 @@ namespace fs = std::filesystem;
 
 constexpr Index inflated_piece = 8 << 20;
 
-// What the choice of device assumes.
-constexpr double cuda_start_seconds = 0.5;
-constexpr double cuda_exit_seconds = 0.15;
-constexpr double inflated_bytes_per_second = 0.8e9;
+// What the choice of device assumes, from an H100 beside 16 Xeon cores.
+constexpr double cuda_start_seconds = 0.3;
+constexpr double cuda_exit_seconds = 0.08;
+constexpr double inflated_bytes_per_second = 0.6e9;
 constexpr double staged_bytes_per_thread_second = 3e9;
 constexpr double bus_bytes_per_second = 20e9;
 

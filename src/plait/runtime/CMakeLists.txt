@@ -2,6 +2,7 @@ target_sources(plait PRIVATE
   context.cpp core.cpp host_buffer.cpp machine.cpp messages.cpp tape.cpp task.cpp
   backend/threads.cpp backend/transfer.cpp
   plan/history.cpp plan/lanes.cpp plan/operation.cpp plan/planner.cpp plan/residency.cpp
+  schedule/brief_tasks.cpp
   schedule/checker.cpp schedule/failures.cpp schedule/graph.cpp schedule/issuer.cpp
   schedule/runner.cpp schedule/scheduler.cpp schedule/stager.cpp schedule/stopwatch.cpp
   trace/timeline.cpp trace/tracer.cpp)

@@ -74,8 +74,21 @@ class FunctionBody final : public Body {
   Gpu gpu_;
 };
 
+/// Launches through the driver, which is a tenth cheaper than <<<>>>. `kernel` is a cudaKernel_t.
+/// Only the issuing thread may call it.
+void launch_kernel(void* kernel, unsigned blocks, unsigned threads, Stream stream,
+                   const void** arguments);
+
 #ifdef __CUDACC__
 inline constexpr int loop_block_size = 256;
+
+/// Null if CUDA cannot load the kernel; its last error then says why.
+template <auto kernel>
+void* handle_of() {
+  thread_local cudaKernel_t handle = nullptr;
+  if (handle == nullptr) cudaGetKernel(&handle, kernel);
+  return handle;
+}
 
 template <bool checked, class Function, class... T>
 __global__ void __launch_bounds__(loop_block_size)
@@ -110,8 +123,8 @@ class LoopBody final : public Body {
 
 #ifdef __CUDACC__
   void run_on_gpu(Stream stream, const Binding* bindings) override {
-    const auto kernel =
-        checked(bindings) ? loop_kernel<true, Function, T...> : loop_kernel<false, Function, T...>;
+    const auto kernel = checked(bindings) ? handle_of<loop_kernel<true, Function, T...>>()
+                                          : handle_of<loop_kernel<false, Function, T...>>();
     constexpr Index most_per_launch = Index{loop_block_size} << 30;
     call_with_views<T...>(
         [&](const View<T>&... views) {
@@ -119,7 +132,8 @@ class LoopBody final : public Body {
             const Range piece{begin, lesser(range_.end, begin + most_per_launch)};
             const auto blocks = static_cast<unsigned>(ceil_div(piece.size(), loop_block_size));
             const auto threads = static_cast<unsigned>(lesser(piece.size(), loop_block_size));
- kernel<<<blocks, threads, 0, stream>>>(piece, function_, views...);
+            const void* arguments[] = {&piece, &function_, &views...};
+            launch_kernel(kernel, blocks, threads, stream, arguments);
           }
         },
         bindings);

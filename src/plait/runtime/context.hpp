@@ -48,7 +48,7 @@ struct ContextOptions {
   Device device = Device::automatic;
   int threads = 0;          // CPU threads; by default, available_threads()
   Index device_memory = 0;  // the budget in bytes; by default, 90% of what is free
-  int streams = 64;         // at most, for each priority
+  int streams = 64;         // at most, for each priority; one more takes very brief tasks
   bool check = false;       // checking mode, as with PLAIT_CHECK=1
   std::optional<Timeline> timeline;
 };

@@ -1,12 +1,14 @@
 // The CUDA executor.
 #include "plait/runtime/backend/cuda.hpp"
 
+#include <cuda.h>
 #include <fmt/format.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <cstdint>
 #include <limits>
 #include <mutex>
+#include <unordered_map>
 #include <vector>
 
 #include "plait/runtime/errors.hpp"
@@ -15,6 +17,27 @@
 namespace plait {
 namespace detail {
 namespace {
+
+/// The driver's own functions, for the calls that are made for every task. The runtime's wrappers
+/// add a tenth to their time. A program that linked the driver would not start without one.
+struct Driver {
+  template <class Function>
+  static Function* find(const char* name) {
+    void* address = nullptr;
+    check(cudaGetDriverEntryPointByVersion(name, &address, CUDA_VERSION, cudaEnableLegacyStream));
+    if (address == nullptr) throw Error(fmt::format("the NVIDIA driver lacks {}", name));
+    return reinterpret_cast<Function*>(address);
+  }
+
+  decltype(cuLaunchKernel)* launch = find<decltype(cuLaunchKernel)>("cuLaunchKernel");
+  decltype(cuKernelGetFunction)* function_of =
+      find<decltype(cuKernelGetFunction)>("cuKernelGetFunction");
+};
+
+/// The driver and the runtime number their errors alike.
+void check_driver(CUresult status, std::source_location where = std::source_location::current()) {
+  check(static_cast<cudaError_t>(status), where);
+}
 
 cudaEvent_t raw(const Event& event) { return static_cast<cudaEvent_t>(event.get()); }
 
@@ -220,6 +243,19 @@ std::unique_ptr<Gpu> open_gpu() {
   } catch (const Error& error) {
     throw NoGpu(fmt::format("the GPU cannot be used: {}", error.what()));
   }
+}
+
+void launch_kernel(void* kernel, unsigned blocks, unsigned threads, Stream stream,
+                   const void** arguments) {
+  static const Driver driver;
+  // A function belongs to one device, as does the calling thread.
+  thread_local std::unordered_map<void*, CUfunction> functions;
+  if (kernel == nullptr) check(cudaGetLastError());
+  CUfunction& function = functions[kernel];
+  if (function == nullptr)
+    check_driver(driver.function_of(&function, static_cast<CUkernel>(kernel)));
+  check_driver(driver.launch(function, blocks, 1, 1, threads, 1, 1, 0, stream,
+                             const_cast<void**>(arguments), nullptr));
 }
 
 ProfilerRange::ProfilerRange(const char* name) { nvtxRangePushA(name); }

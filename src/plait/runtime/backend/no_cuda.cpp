@@ -16,6 +16,11 @@ std::unique_ptr<Gpu> open_gpu() {
   return nullptr;
 }
 
+void launch_kernel(void* /*kernel*/, unsigned /*blocks*/, unsigned /*threads*/, Stream /*stream*/,
+                   const void** /*arguments*/) {
+  find_gpus();
+}
+
 ProfilerRange::ProfilerRange(const char* /*name*/) {}
 ProfilerRange::~ProfilerRange() = default;
 

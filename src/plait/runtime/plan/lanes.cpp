@@ -16,7 +16,7 @@ bool may_be_awaited(const Operation& operation) {
 
 int Lanes::choose(const Operation& operation) {
   for (const OperationRef ref : operation.after) {
-    if (!on_lane(ref)) continue;
+    if (!on_lane(ref) || is_express(ref.operation->lane)) continue;
     const Lane& lane = lanes_[ref.operation->lane];
     if (lane.issued == ref.operation->position && lane.priority == operation.priority) {
       return ref.operation->lane;
@@ -30,12 +30,20 @@ int Lanes::free_lane(Priority priority) {
   int existing = 0;
   for (int i = 0; i < count(); ++i) {
     const Lane& lane = lanes_[i];
-    if (lane.priority != priority) continue;
+    if (lane.priority != priority || is_express(i)) continue;
     if (lane.in_flight.empty()) return i;
     ++existing;
     if (oldest < 0 || lane.last_used < lanes_[oldest].last_used) oldest = i;
   }
-  if (existing == lanes_per_priority_) return oldest;
+  return existing == lanes_per_priority_ ? oldest : add_lane(priority);
+}
+
+int Lanes::express() {
+  if (express_ < 0) express_ = add_lane(Priority::normal);
+  return express_;
+}
+
+int Lanes::add_lane(Priority priority) {
   lanes_.push_back({.priority = priority});
   for (Lane& lane : lanes_) lane.waited.resize(lanes_.size());
   return count() - 1;
@@ -48,7 +56,8 @@ void Lanes::place(Operation& operation, int index) {
   }
   // Past this point a mark would wait for `operation` too. So mark the lane's end now if anything
   // else may come to wait for it, and often enough to see the lane drain.
-  if (lane.marked < lane.issued && !lane.in_flight.empty() &&
+  // On the express lane a later mark does as well.
+  if (lane.marked < lane.issued && !lane.in_flight.empty() && !is_express(index) &&
       (may_be_awaited(*lane.in_flight.back()) || lane.issued - lane.marked >= longest_unmarked)) {
     find_mark(index, lane.issued);
   }

@@ -28,6 +28,9 @@ class Lanes {
 
   /// The lane for an operation whose predecessors have ended or are on lanes.
   int choose(const Operation& operation);
+  /// The lane that brief tasks share, whether or not they depend on each other. `choose` avoids it.
+  int express();
+  bool is_express(int lane) const { return lane == express_; }
   /// Appends the steps that put `operation` on the lane numbered `index`.
   void place(Operation& operation, int index);
   /// These make sure that a mark follows an operation that is on a lane, or a lane's last.
@@ -101,6 +104,7 @@ class Lanes {
   }
 
   int free_lane(Priority priority);
+  int add_lane(Priority priority);
   void drop_spent_mark(Lane& lane);
   Mark& find_mark(int index, Index position);
 
@@ -108,6 +112,7 @@ class Lanes {
   std::vector<Lane> lanes_;
   std::vector<Step> steps_;
   std::vector<int> spare_marks_;
+  int express_ = -1;
   int mark_count_ = 0;
   Index placed_ = 0;
 };

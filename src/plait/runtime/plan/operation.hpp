@@ -89,7 +89,8 @@ struct alignas(64) Operation {
   // The issuer's.
   OperationId lane_id = 0;  // 0 unless on a lane
   int lane = 0;
-  int followers = 0;  // successors that have been put on lanes
+  bool measured = false;  // events lie before and after it
+  int followers = 0;      // successors that have been put on lanes
   Index position = 0;
 
   // Shared. The first two are hints that a later operation or a user may wait for just this one.

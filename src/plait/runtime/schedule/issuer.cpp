@@ -12,6 +12,9 @@ using namespace std::chrono_literals;
 
 /// While there is more to issue, one event is polled for this many operations.
 constexpr int issues_per_poll = 4;
+/// The express lane has fallen behind if the tasks before its last this many have not ended.
+constexpr Index express_stretch = 32;
+constexpr auto express_patience = 30us;
 /// A submitter that is just keeping up should not cost an event for each task.
 constexpr auto pause_before_marking = 8us;
 constexpr auto spin_when_idle = 100us;
@@ -49,7 +52,10 @@ void Issuer::run() {
         const Clock::duration idle = Clock::now() - since;
         if (idle < pause_before_marking) {
           poll_one_watched();
-        } else if (poll_all()) {
+          continue;
+        }
+        brief_.forget();  // what comes after a pause may be other work under the same name
+        if (poll_all()) {
           since = Clock::now() - pause_before_marking;
         } else {
           rest(idle);
@@ -86,7 +92,9 @@ void Issuer::issue(Operation& operation) {
   // So that a fault has one suspect.
   while (runner_.checking && has_work_in_flight()) poll_all();
 
-  const int lane = lanes_.choose(operation);
+  const BriefTasks::Advice advice = brief_.consider(operation);
+  const bool brief = advice == BriefTasks::Advice::express;
+  const int lane = brief && may_go_express(operation) ? lanes_.express() : lanes_.choose(operation);
   if (lane == std::ssize(states_)) states_.push_back({gpu_.create_stream(operation.priority)});
   if (std::ssize(lanes_.in_flight(lane)) >= Lanes::capacity && !poll(lane)) {
     watch(lane, lanes_.in_flight(lane).back()->position - Lanes::capacity / 2);
@@ -94,8 +102,37 @@ void Issuer::issue(Operation& operation) {
   }
   lanes_.place(operation, lane);
   in_hand_ = nullptr;
+  operation.measured = runner_.is_timed(operation) || advice == BriefTasks::Advice::time_it;
+  if (advice == BriefTasks::Advice::time_it) {
+    lanes_.mark_end(lane);
+    watch(lane, operation.position);
+  }
   carry_out_steps();
   last_issued_ = &operation;
+  if (lanes_.is_express(lane) && operation.position % express_stretch == 0) check_express_lane();
+}
+
+bool Issuer::may_go_express(const Operation& operation) {
+  // A wait there could hold up every brief task, so predecessors elsewhere must have ended.
+  for (const OperationRef ref : operation.after) {
+    if (!Lanes::on_lane(ref) || lanes_.is_express(ref.operation->lane)) continue;
+    mark_every_lane();
+    for (const auto end = Clock::now() + express_patience; Lanes::on_lane(ref);) {
+      const bool late = Clock::now() > end;
+      if (poll(ref.operation->lane) || !late) continue;
+      brief_.give_up();
+      return false;
+    }
+  }
+  return true;
+}
+
+void Issuer::check_express_lane() {
+  const int lane = lanes_.express();
+  poll(lane);
+  if (std::ssize(lanes_.in_flight(lane)) > express_stretch) brief_.give_up();
+  lanes_.mark_end(lane);
+  carry_out_steps();
 }
 
 void Issuer::carry_out_steps() {
@@ -110,7 +147,7 @@ void Issuer::carry_out_steps() {
         gpu_.wait(stream, events_[step.mark]);
         break;
       case Step::Action::run:
-        const bool timed = runner_.is_timed(*step.operation);
+        const bool timed = step.operation->measured;
         if (timed) stopwatch_.start(*step.operation, stream);
         runner_.enqueue(*step.operation, stream);
         if (timed) stopwatch_.stop(*step.operation, stream);
@@ -134,7 +171,10 @@ void Issuer::retire(Operation& operation) {
     parked.pop_front();
     if (!lanes_.in_flight(operation.lane).empty()) break;
   }
-  if (runner_.is_timed(operation)) stopwatch_.read(operation);
+  if (operation.measured) {
+    stopwatch_.read(operation);
+    brief_.learn(operation);
+  }
   scheduler_.end(operation);
 }
 
@@ -154,9 +194,13 @@ void Issuer::poll_one_watched() {
   if (!in_flight.empty() && in_flight.front()->position <= through) watch(lane, through);
 }
 
-bool Issuer::poll_all() {
+void Issuer::mark_every_lane() {
   for (int lane = 0; lane < lanes_.count(); ++lane) lanes_.mark_end(lane);
   carry_out_steps();
+}
+
+bool Issuer::poll_all() {
+  mark_every_lane();
   bool advanced = false;
   for (int lane = 0; lane < lanes_.count(); ++lane) {
     if (!lanes_.in_flight(lane).empty()) advanced |= poll(lane);

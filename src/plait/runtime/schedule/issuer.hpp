@@ -6,6 +6,7 @@
 
 #include "plait/runtime/errors.hpp"
 #include "plait/runtime/plan/lanes.hpp"
+#include "plait/runtime/schedule/brief_tasks.hpp"
 #include "plait/runtime/schedule/stager.hpp"
 #include "plait/runtime/schedule/stopwatch.hpp"
 
@@ -30,11 +31,14 @@ class Issuer {
   /// Returns whether there was an operation.
   bool issue_next();
   void issue(Operation& operation);
+  bool may_go_express(const Operation& operation);
+  void check_express_lane();
   void carry_out_steps();
   bool poll(int lane);
   void retire(Operation& operation);
   void watch(int lane, Index position);
   void poll_one_watched();
+  void mark_every_lane();
   bool poll_all();
   bool has_work_in_flight() const;
   void rest(Clock::duration idle);
@@ -45,6 +49,7 @@ class Issuer {
   const Runner& runner_;
   Gpu& gpu_;
   Lanes lanes_;
+  BriefTasks brief_;
   Stager stager_;
   Stopwatch stopwatch_;
   std::deque<LaneState> states_;
