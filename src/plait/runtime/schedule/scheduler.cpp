@@ -240,7 +240,8 @@ Operation* Scheduler::look_out() {
     const bool stalled = std::exchange(watching, false);
     if (!has_cpu_work()) continue;
     lock_.lock();
-    if (stalled && ended_on_cpu_.load() == ended_before && has_enough_workers(0)) note_task_time(stall);
+    if (stalled && ended_on_cpu_.load() == ended_before && has_enough_workers(0))
+      note_task_time(stall);
     absorb_inbox();
     Operation* operation = has_enough_workers(0) ? nullptr : graph_.for_cpu.pop();
     const Index backlog = graph_.for_cpu.size();
