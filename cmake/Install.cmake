@@ -6,7 +6,7 @@ set_target_properties(plait_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS plait_cli)
 install(TARGETS plait EXPORT plait)
 install(EXPORT plait NAMESPACE plait:: FILE plait-targets.cmake DESTINATION ${package_folder})
-install(DIRECTORY src/plait TYPE INCLUDE FILES_MATCHING PATTERN *.hpp PATTERN page EXCLUDE)
+install(DIRECTORY src/plait TYPE INCLUDE FILES_MATCHING PATTERN *.hpp PATTERN *.cuh PATTERN page EXCLUDE)
 
 if(PLAIT_HAS_CUDA)
   get_target_property(cudart CUDA::cudart_static IMPORTED_LOCATION)

@@ -11,6 +11,7 @@ plait_add_tests(runtime_tests
   concurrency_test.cpp
   cpu_loop_test.cpp
   failure_test.cpp
+  lifetime_test.cpp
   machine_test.cpp
   memory_test.cpp
   misuse_test.cpp

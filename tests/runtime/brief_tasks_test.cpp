@@ -34,7 +34,7 @@ class BriefKinds : public testing::Test {
 
  private:
   OperationPool pool_;
-  Body body_;
+  LoopBody<std::false_type, decltype([](Index) {})> body_{{0, 1}, {}};
   OperationId last_id_ = 0;
 };
 
@@ -46,6 +46,16 @@ TEST_F(BriefKinds, AreOnlyThoseThatWereTimedAsBrief) {
   EXPECT_EQ(brief_.consider(task("other")), spread);
   EXPECT_EQ(brief_.consider(task("short", 1000)), spread);
   EXPECT_EQ(brief_.consider(task({"short", Priority::urgent})), spread);
+}
+
+TEST(BriefBodies, DifferIfTheirArgumentsOrRangesDo) {
+  const auto loop = [](Index count, int argument) {
+    const auto function = [argument](Index) { return argument; };
+    return LoopBody<std::false_type, decltype(function)>({0, count}, function).likeness();
+  };
+  EXPECT_EQ(loop(5, 1), loop(5, 1));
+  EXPECT_NE(loop(5, 1), loop(5, 2));
+  EXPECT_NE(loop(5, 1), loop(6, 1));
 }
 
 TEST_F(BriefKinds, AreForgottenAfterAPause) {

@@ -22,5 +22,21 @@ TEST_P(CpuLoops, VisitEachIndexOfTheirRangeOnce) {
   }
 }
 
+TEST(Views, NumberTheElementsOfASlabAsTheWholeArrayDoes) {
+  for (const bool check : {false, true}) {
+    Context ctx = make_context({.check = check}, nullptr);
+    std::vector<int> values(24), expected(24);
+    std::fill_n(expected.begin() + 8, 8, 1);
+    const auto array = ctx.borrow(values.data(), {4, 6});
+    const auto set = [](Index i, View<int> view) { view[i] = 1; };
+    ctx.for_each("slab", {8, 16}, set, array.update(all, {2, 4}));
+    ctx.wait();
+    EXPECT_EQ(values, expected);
+    if (!check) continue;
+    ctx.for_each("column", {0, 2}, set, array.update({0, 1}));
+    EXPECT_THROW(ctx.wait(), TaskError);
+  }
+}
+
 }  // namespace
 }  // namespace plait::test

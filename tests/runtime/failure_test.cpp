@@ -296,5 +296,17 @@ TEST(SimulatedFault, AtAnyMomentEndsInNoHangOrLeak) {
   }
 }
 
+TEST(Cancelling, NeverHidesAFailure) {
+  Rig rig(BackEnd::cpu);
+  const auto first = rig.scalar(), second = rig.scalar();
+  const Flag release = rig.hold(first.update());
+  const Task dropped = rig.append(first.update(), 1);
+  dropped.cancel();
+  release.raise();
+  while (!dropped.done()) std::this_thread::yield();
+  rig.fail(second.update());
+  EXPECT_THROW_SAYING(rig->wait(), TaskError, "no luck");
+}
+
 }  // namespace
 }  // namespace plait::test

@@ -107,7 +107,7 @@ TEST_P(Misuse, ByRecordingWhatIsNotATaskIsRefused) {
   const auto array = rig.scalar();
   const std::function<void()> calls[] = {
       [&] { rig->wait(); }, [&] { rig->wait(array); }, [&] { rig->access(array.read()); },
-      [&] { rig->then({}, [](Outcome) {}); }, [&] { rig->record([] {}); }};
+      [&] { rig->then({}, [](Outcome) {}); }, [&] { rig.fill(array.write(), 1).wait(); }};
   for (const auto& call : calls) {
     EXPECT_THROW_SAYING(rig->record(call), logic_error, "cannot be recorded");
   }

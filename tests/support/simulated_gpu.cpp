@@ -54,6 +54,11 @@ class SimulatedGpu::Graph final : public detail::GpuGraph {
     nodes_.push_back({std::move(capture.commands), {after.begin(), after.end()}});
   }
 
+  void add_conditional(const int*, bool, std::span<const std::function<void(GpuGraph&)>>,
+                       std::span<const int>) override {
+    throw Error("the simulated GPU takes no decisions");
+  }
+
   void launch(Stream stream) override {
     gpu_.launch(stream, [nodes = nodes_, &random = gpu_.random_]() mutable {
       std::vector<Node*> ready;

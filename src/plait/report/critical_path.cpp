@@ -30,7 +30,7 @@ std::vector<int> queue_predecessors(const Trace& trace) {
   for (int i = 0; i < std::ssize(trace.spans); ++i) {
     const Span& span = trace.spans[i];
     const Group group = trace.rows[span.row].group;
-    if (group == Group::cpu) continue;
+    if (group == Group::cpu || group == Group::jobs) continue;
     const int stream = group == Group::streams ? span.row : 0;
     int& last = last_to_end.try_emplace({span.source, group, stream}, no_span).first->second;
     result[i] = last;
@@ -165,7 +165,8 @@ std::vector<Step> critical_path(const Trace& trace) {
   std::pair<bool, Release> last;
   for (int i = 0; i < std::ssize(trace.spans); ++i) {
     const Span& span = trace.spans[i];
-    last = std::max(last, std::pair(span.kind != Kind::memory, Release{span.end, i}));
+    last = std::max(last, std::pair(span.kind != Kind::memory && span.kind != Kind::jobs,
+                                    Release{span.end, i}));
   }
   return Walk(trace).back_from(last.second);
 }

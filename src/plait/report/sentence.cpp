@@ -108,6 +108,7 @@ class Writer {
         return "the program's own access to arrays takes " + share(kind);
       case Kind::launch:
         return launch();
+      case Kind::jobs:
       case Kind::submission:
         break;
     }

@@ -100,7 +100,7 @@ class Builder {
   }
 
   static Key row_of(const Json& event) {
-    return {whole(event, "pid"), whole(event, "tid", 1, 4 * rows_per_group)};
+    return {whole(event, "pid"), whole(event, "tid", 1, 5 * rows_per_group)};
   }
 
   void add_span(const Json& event) {

@@ -25,19 +25,20 @@ enum class Kind : std::uint8_t {
   device_copy,
   memory,
   access,
+  jobs,  // a depth of a task's nested work: shown, but never on the path
   launch,
   submission,
 };
-inline constexpr std::array<std::string_view, 9> kind_names{
-    "kernel", "cpu",    "upload", "download",  "device copy",
-    "memory", "access", "launch", "submission"};
+inline constexpr std::array<std::string_view, 10> kind_names{
+    "kernel", "cpu",    "upload", "download", "device copy",
+    "memory", "access", "jobs",   "launch",   "submission"};
 
 enum class Ending : std::uint8_t { succeeded, failed, cancelled, pending };
 inline constexpr std::array<std::string_view, 4> ending_names{"succeeded", "failed", "cancelled",
                                                               "pending"};
 
 /// Only a stream is one queue. The rows of the other groups just keep overlapping spans apart.
-enum class Group : std::uint8_t { cpu, staged_uploads, streams, staged_downloads };
+enum class Group : std::uint8_t { cpu, staged_uploads, streams, staged_downloads, jobs };
 
 struct Source {
   std::string device;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -18,6 +19,23 @@ enum class Mode : std::uint8_t { read, write, update };
 
 enum class Origin : std::uint8_t { owned, borrowed, adopted };
 
+/// Waits for an array's tasks when it goes. A copy of it does not.
+class Loan {
+ public:
+  Loan() = default;
+  explicit Loan(std::shared_ptr<ArrayState> array) : array_(std::move(array)) {}
+  Loan(const Loan& /*other*/) {}
+  Loan(Loan&&) noexcept = default;
+  Loan& operator=(Loan other) noexcept {
+    array_.swap(other.array_);
+    return *this;
+  }
+  ~Loan();
+
+ private:
+  std::shared_ptr<ArrayState> array_;
+};
+
 /// One box of one array that a task declares.
 struct Request {
   ArrayState* array = nullptr;
@@ -35,8 +53,9 @@ struct Access {
 
 /// A handle to data that tasks share. Copies of the handle refer to the same data.
 ///
-/// An owned array lives until its last task ends. Dropping the last handle to borrowed or adopted
-/// memory waits for its tasks and writes their results back, so the memory may be freed next.
+/// An owned array lives until its last task ends. Dropping the handle that `borrow` or `adopt`
+/// returned, or the last one, waits for the tasks and brings their results back, so the memory may
+/// be freed next. Within a task or callback it cannot wait.
 template <class T>
 class Array {
   static_assert(std::is_trivially_copyable_v<T>, "array elements are copied as bytes");
@@ -63,11 +82,27 @@ class Array {
     return {request(detail::Mode::update, {{x, y, z, t}})};
   }
 
+  // Templates, so that {begin, end} is never taken for a box.
+  template <std::same_as<Box> B>
+  Access<const T> read(const B& part) const {
+    return read(part[0], part[1], part[2], part[3]);
+  }
+  template <std::same_as<Box> B>
+  Access<T> write(const B& part) const {
+    return write(part[0], part[1], part[2], part[3]);
+  }
+  template <std::same_as<Box> B>
+  Access<T> update(const B& part) const {
+    return update(part[0], part[1], part[2], part[3]);
+  }
+
  private:
   friend class Context;
 
-  Array(std::shared_ptr<detail::ArrayState> state, const Box& box)
-      : state_(std::move(state)), box_(box) {}
+  Array(std::shared_ptr<detail::ArrayState> state, const Box& box, detail::Origin origin)
+      : state_(std::move(state)),
+        loan_(origin != detail::Origin::owned ? state_ : nullptr),
+        box_(box) {}
 
   detail::Request request(detail::Mode mode, Box part) const {
     for (int axis = 0; axis < max_axes; ++axis) {
@@ -77,6 +112,7 @@ class Array {
   }
 
   std::shared_ptr<detail::ArrayState> state_;
+  detail::Loan loan_;
   Box box_{{{0, 0}, {0, 1}, {0, 1}, {0, 1}}};
 };
 

@@ -3,13 +3,33 @@
 
 #include <cstddef>
 #include <new>
+#include <optional>
+#include <span>
+#include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "plait/runtime/parallel.hpp"
+#include "plait/runtime/task.hpp"
 #include "plait/runtime/view.hpp"
 
 namespace plait::detail {
+
+class GpuGraph;
+
+/// A part of a task that the timeline shows by itself, in seconds from the task's start.
+struct Phase {
+  std::string name;
+  int row;
+  double start, end;
+};
+
+/// Where a body goes in a graph: after the nodes with these numbers.
+struct GraphPlace {
+  Priority priority;
+  std::span<const int> after;
+};
 
 class Body {
  public:
@@ -17,6 +37,12 @@ class Body {
   /// Each gets a binding for every access, in the order declared.
   virtual void run_on_cpu(const Binding* /*bindings*/) {}
   virtual void run_on_gpu(Stream /*stream*/, const Binding* /*bindings*/) {}
+  /// Adds one node, by default of what run_on_gpu enqueues.
+  virtual void add_to(GpuGraph& graph, const Binding* bindings, const GraphPlace& place);
+  /// Equal for bodies of one type that do the same on the GPU, as far as can be told.
+  virtual std::optional<std::size_t> likeness() const { return {}; }
+  /// Once the work has ended. Throwing fails the task and what has come to depend on it.
+  virtual void conclude(std::vector<Phase>& /*phases*/) {}
 };
 
 /// A body on the submitter's stack, and how to move it to where the runtime keeps it.
@@ -50,6 +76,17 @@ void call_with_views(Function&& function, [[maybe_unused]] const Binding* bindin
   }(std::index_sequence_for<T...>{});
 }
 
+template <class... T>
+bool is_checked(const Binding* bindings) {
+  return sizeof...(T) > 0 && bindings->stray != nullptr;
+}
+
+template <class T>
+std::size_t hash_of_bytes(const T& value) {
+  return std::hash<std::string_view>{}(
+      {reinterpret_cast<const char*>(&value), std::is_empty_v<T> ? 0 : sizeof value});
+}
+
 /// Stands for the body that a task lacks.
 struct NoBody {};
 
@@ -69,6 +106,10 @@ class FunctionBody final : public Body {
     if constexpr (on_gpu) call_with_views<T...>(gpu_, bindings, stream);
   }
 
+  std::optional<std::size_t> likeness() const override {
+    return std::is_trivially_copyable_v<Gpu> ? std::optional(hash_of_bytes(gpu_)) : std::nullopt;
+  }
+
  private:
   Cpu cpu_;
   Gpu gpu_;
@@ -82,6 +123,9 @@ void launch_kernel(void* kernel, unsigned blocks, unsigned threads, Stream strea
 #ifdef __CUDACC__
 inline constexpr int loop_block_size = 256;
 
+/// Items for each thread. Once every multiprocessor has many blocks, starting them takes the time.
+constexpr int loop_steps(Index count) { return count >= 1 << 22 ? 4 : 1; }
+
 /// Null if CUDA cannot load the kernel; its last error then says why.
 template <auto kernel>
 void* handle_of() {
@@ -92,9 +136,11 @@ void* handle_of() {
 
 template <bool checked, class Function, class... T>
 __global__ void __launch_bounds__(loop_block_size)
-    loop_kernel(Range range, Function function, View<T>... views) {
-  const Index i = range.begin + Index{blockIdx.x} * loop_block_size + threadIdx.x;
-  if (i < range.end) function(i, (checked ? views : views.unchecked())...);
+    loop_kernel(Range range, int steps, Function function, View<T>... views) {
+  Index i = range.begin + Index{blockIdx.x} * steps * loop_block_size + threadIdx.x;
+  for (; steps > 0 && i < range.end; --steps, i += loop_block_size) {
+    function(i, (checked ? views : views.unchecked())...);
+  }
 }
 
 // Part of a loop's type, so that the linker keeps g++'s and nvcc's versions of it apart.
@@ -109,13 +155,18 @@ class LoopBody final : public Body {
   static constexpr bool on_cpu = true;
   static constexpr bool on_gpu = CompiledForGpu::value;
 
+#ifdef __CUDACC__
+  static_assert(!__nv_is_extended_device_lambda_closure_type(Function),
+                "mark the lambda PLAIT_HD, not __device__, since it may run on the CPU");
+#endif
+
   LoopBody(Range range, Function function) : range_(range), function_(std::move(function)) {}
 
   void run_on_cpu(const Binding* bindings) override {
     call_with_views<T...>(
         [&](const View<T>&... views) {
           parallel_for(range_, [&](Range piece) {
-            checked(bindings) ? loop(piece, views...) : loop(piece, views.unchecked()...);
+            is_checked<T...>(bindings) ? loop(piece, views...) : loop(piece, views.unchecked()...);
           });
         },
         bindings);
@@ -123,16 +174,19 @@ class LoopBody final : public Body {
 
 #ifdef __CUDACC__
   void run_on_gpu(Stream stream, const Binding* bindings) override {
-    const auto kernel = checked(bindings) ? handle_of<loop_kernel<true, Function, T...>>()
-                                          : handle_of<loop_kernel<false, Function, T...>>();
+    const auto kernel = is_checked<T...>(bindings)
+                            ? handle_of<loop_kernel<true, Function, T...>>()
+                            : handle_of<loop_kernel<false, Function, T...>>();
+    const int steps = loop_steps(range_.size());
     constexpr Index most_per_launch = Index{loop_block_size} << 30;
     call_with_views<T...>(
         [&](const View<T>&... views) {
           for (Index begin = range_.begin; begin < range_.end; begin += most_per_launch) {
             const Range piece{begin, lesser(range_.end, begin + most_per_launch)};
-            const auto blocks = static_cast<unsigned>(ceil_div(piece.size(), loop_block_size));
+            const auto blocks =
+                static_cast<unsigned>(ceil_div(piece.size(), steps * loop_block_size));
             const auto threads = static_cast<unsigned>(lesser(piece.size(), loop_block_size));
-            const void* arguments[] = {&piece, &function_, &views...};
+            const void* arguments[] = {&piece, &steps, &function_, &views...};
             launch_kernel(kernel, blocks, threads, stream, arguments);
           }
         },
@@ -140,11 +194,12 @@ class LoopBody final : public Body {
   }
 #endif
 
- private:
-  static bool checked(const Binding* bindings) {
-    return sizeof...(T) > 0 && bindings->stray != nullptr;
+  std::optional<std::size_t> likeness() const override {
+    // nvcc's wrapper of a lambda holds an address that differs in every copy.
+    return range_.size() + (std::is_trivially_copyable_v<Function> ? hash_of_bytes(function_) : 0);
   }
 
+ private:
   // Views by value: the loop's stores cannot alias them, so it vectorises.
   [[gnu::always_inline]] void loop(Range piece, const View<T>... views) const {
     for (Index i = piece.begin; i < piece.end; ++i) function_(i, views...);

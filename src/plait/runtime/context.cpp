@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "plait/runtime/core.hpp"
-#include "plait/runtime/tape.hpp"
+#include "plait/runtime/region.hpp"
 
 namespace plait {
 namespace {
@@ -61,6 +61,9 @@ std::string Context::device_name() const { return has_gpu() ? core_->gpu()->name
 int Context::threads() const { return core_->threads(); }
 Index Context::device_budget() const { return core_->device_budget(); }
 bool Context::idle() const { return core_->idle(); }
+std::shared_ptr<void> Context::note() { return core_->take_note(); }
+bool Context::is_traced() const { return core_->tracing(); }
+bool Context::is_recording() const { return tape_for(*core_) != nullptr; }
 void Context::cancel() { core_->cancel(); }
 
 void Context::wait() {
@@ -82,8 +85,11 @@ Task Context::submit_body(const Label& label, const BodySource& body,
                           std::span<const Request> requests) {
   Tape* tape = tape_for(*core_);
   if (tape == nullptr) return core_->submit({label, body, requests});
+  if (label.prerequisites[0] != nullptr) refuse_while_recording(*core_, "Label::after");
   tape->add(label, body, requests);
-  return {};
+  Task recorded;
+  recorded.recorded_ = true;
+  return recorded;
 }
 
 Task Context::submit_callback(const Task& after, const BodySource& body) {
@@ -91,18 +97,36 @@ Task Context::submit_callback(const Task& after, const BodySource& body) {
   return core_->submit({{"callback", Priority::high}, body, {}, &after, true});
 }
 
+Task Context::submit_region(const Label& label, const Request& flag, bool repeats,
+                            std::span<const Recording> branches) {
+  if (flag.box.size() != 1) throw std::invalid_argument("a flag is an array of one element");
+  std::vector<std::shared_ptr<Tape>> tapes;
+  for (const Recording& branch : branches) tapes.push_back(branch.tape_);
+  const auto region = std::make_shared<Region>(label.name, flag, repeats, std::move(tapes));
+  Task task;
+  const auto submit = [&](const auto&... parts) { task = submit_body(parts...); };
+  submit_shared(submit, label, region, region->on_gpu(), region->requests());
+  return task;
+}
+
 Task Context::set_bytes(const Request& request, std::span<const std::byte> value) {
   if (request.box.size() != 1) throw std::invalid_argument("set needs an array of one element");
-  const auto bytes = std::make_shared<const std::vector<std::byte>>(value.begin(), value.end());
-  auto on_cpu = [bytes](View<std::byte> to) { std::ranges::copy(*bytes, to.data()); };
-  auto on_gpu = [bytes, gpu = core_->gpu()](Stream stream, View<std::byte> to) {
-    gpu->copy({bytes->data(), to.data(), std::ssize(*bytes)}, stream);
+  // A loop on the device can copy only from pinned memory.
+  const Index size = std::ssize(value);
+  const std::shared_ptr<void> memory = tape_for(*core_) != nullptr && size <= note_bytes
+                                           ? note()
+                                           : std::make_shared<std::byte[]>(size);
+  const auto* bytes = static_cast<const std::byte*>(std::memcpy(memory.get(), value.data(), size));
+  auto on_cpu = [memory, bytes, size](View<std::byte> to) { std::memcpy(to.data(), bytes, size); };
+  auto on_gpu = [memory, bytes, size, gpu = core_->gpu()](Stream stream, View<std::byte> to) {
+    gpu->copy({bytes, to.data(), size}, stream);
   };
   return on_either("set", on_cpu, on_gpu, Access<std::byte>{request});
 }
 
 void Context::follow_stream(Stream stream, ArrayState* array) {
   Gpu& gpu = gpu_of_adopted(array);
+  const auto visit = gpu.visit();
   const Event event = gpu.create_event(false);
   gpu.record(event, stream);
   order_stream(*core_, "follow", array, true,
@@ -111,6 +135,7 @@ void Context::follow_stream(Stream stream, ArrayState* array) {
 
 void Context::lead_stream(Stream stream, ArrayState* array) {
   Gpu& gpu = gpu_of_adopted(array);
+  const auto visit = gpu.visit();
   const Request whole{array, array->host->box, Mode::update};
   core_->check_may_wait(&whole);
   const Event event = gpu.create_event(false);
@@ -130,7 +155,6 @@ void Context::lead_stream(Stream stream, ArrayState* array) {
 }
 
 Recording Context::record_call(const void* function, void (*call)(const void*)) {
-  refuse_while_recording(*core_, "record");
   Recording recording;
   recording.tape_ = std::make_shared<Tape>(core_);
   Tape* const outer = std::exchange(running_tape, recording.tape_.get());
@@ -152,6 +176,11 @@ void Context::replay(const Recording& recording) {
   // A graph hides its tasks from checking mode, and cannot be captured into another.
   const bool singly = core_->checking() || tape_for(*core_) != nullptr;
   recording.tape_->replay(singly, [this](const auto&... task) { submit_body(task...); });
+}
+
+Loan::~Loan() {
+  // If only this handle is left, its end waits anyway.
+  if (array_ && array_.use_count() > 2) array_->core->settle(*array_);
 }
 
 Turn::Turn(std::shared_ptr<Core> core, const Request& request) : core_(std::move(core)) {

@@ -21,6 +21,8 @@ namespace detail {
 struct Executors;
 class Tape;
 
+inline constexpr Index note_bytes = 2048;
+
 /// Keeps a task of the calling thread open.
 class Turn {
  public:
@@ -187,6 +189,26 @@ class Context {
   /// Submits the recorded tasks. Each stretch of GPU tasks is launched as one CUDA graph.
   void replay(const Recording& recording);
 
+  // Decisions on the device. The tasks that each function submits are kept as by `record`, and
+  // together make one task. `flag` has one element.
+
+  /// Runs the tasks again and again while `flag` is not 0, which is tested before each round.
+  template <class Function>
+  Task repeat_while(const Label& label, const Array<int>& flag, Function&& submit_tasks) {
+    return submit_region(label, flag.read().request, true, std::array{record(submit_tasks)});
+  }
+  /// Runs the tasks if `flag` is not 0 when their turn comes.
+  template <class Function>
+  Task only_if(const Label& label, const Array<int>& flag, Function&& submit_tasks) {
+    return submit_region(label, flag.read().request, false, std::array{record(submit_tasks)});
+  }
+  template <class Function, class Otherwise>
+  Task only_if(const Label& label, const Array<int>& flag, Function&& submit_tasks,
+               Otherwise&& submit_others) {
+    return submit_region(label, flag.read().request, false,
+                         std::array{record(submit_tasks), record(submit_others)});
+  }
+
   // Waiting
 
   /// Waits until the context is idle and borrowed memory is up to date. Throws the first error
@@ -211,6 +233,20 @@ class Context {
   /// Drops every task that has not been started.
   void cancel();
 
+  // For patterns
+
+  /// `body` is a detail::Body with the constants on_cpu and on_gpu. It is moved from.
+  template <class B, class... T>
+  Task submit(const Label& label, B& body, const Access<T>&... accesses) {
+    const std::array<detail::Request, sizeof...(T)> requests{accesses.request...};
+    return submit_body(label, detail::BodySource(body), requests);
+  }
+  /// detail::note_bytes of zeros that both the host and kernels can reach, for a body's results.
+  std::shared_ptr<void> note();
+  bool is_traced() const;
+  /// Whether the calling thread is inside `record`.
+  bool is_recording() const;
+
  private:
   template <class T>
   Array<T> make_array(T* memory, const Extents& extents, detail::Origin origin,
@@ -218,13 +254,7 @@ class Context {
     static_assert(alignof(T) <= 64);
     return {create_array(const_cast<std::remove_const_t<T>*>(memory), extents.box, sizeof(T),
                          origin, std::is_const_v<T>, pinned),
-            extents.box};
-  }
-
-  template <class B, class... T>
-  Task submit(const Label& label, B& body, const Access<T>&... accesses) {
-    const std::array<detail::Request, sizeof...(T)> requests{accesses.request...};
-    return submit_body(label, detail::BodySource(body), requests);
+            extents.box, origin};
   }
 
   std::shared_ptr<detail::ArrayState> create_array(void* memory, const Box& box, Index element_size,
@@ -233,6 +263,8 @@ class Context {
   Task submit_body(const Label& label, const detail::BodySource& body,
                    std::span<const detail::Request> requests);
   Task submit_callback(const Task& after, const detail::BodySource& body);
+  Task submit_region(const Label& label, const detail::Request& flag, bool repeats,
+                     std::span<const Recording> branches);
   Task set_bytes(const detail::Request& request, std::span<const std::byte> value);
   void follow_stream(Stream stream, detail::ArrayState* array);
   void lead_stream(Stream stream, detail::ArrayState* array);

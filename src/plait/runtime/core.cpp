@@ -66,6 +66,7 @@ Index byte_count(const Box& box, Index element_size) {
 Core::Core(const ContextOptions& options, Executors executors)
     : thread_count_(thread_count(options)),
       executors_(completed(std::move(executors), thread_count_)),
+      notes_(std::make_shared<Notes>(gpu())),
       tracer_(Tracer::create(options.timeline, gpu(), thread_count_)),
       runner_{failures_, gpu(), tracer_.get(), wants_checking(options)},
       planner_(pool_, planner_options(options, runner_)),
@@ -153,12 +154,14 @@ void Core::claim(const Box& addresses, bool read_only) {
   claims_.update(addresses, [&](const Box&, int& claims) { claims += read_only ? 1 : -1; });
 }
 
+void Core::settle(ArrayState& array) noexcept {
+  if (scheduler_.is_own_thread()) return;
+  close(take_turn("release", [&](Operation& turn) { planner_.plan_wait(turn, array); }));
+}
+
 void Core::destroy_array(std::unique_ptr<ArrayState> array, const Box& addresses,
                          bool read_only) noexcept {
-  if (array->origin != Origin::owned && !scheduler_.is_own_thread()) {
-    // The user may free the memory next. An error stays for the next wait.
-    close(take_turn("release", [&](Operation& turn) { planner_.plan_wait(turn, *array); }));
-  }
+  if (array->origin != Origin::owned) settle(*array);
   planning([&] {
     planner_.destroy(std::move(array));
     if (addresses.empty()) return;
@@ -197,8 +200,11 @@ bool Core::validate(const Label& label, const BodySource& body,
 Task Core::submit(const Submission& submission) {
   const bool on_gpu = validate(submission.label, submission.body, submission.requests);
   const Task* after = submission.after;
-  if (after != nullptr && after->core_ && after->core_.get() != this) {
-    throw std::invalid_argument("the task is another context's");
+  const auto& prerequisites = submission.label.prerequisites;
+  for (const Task* other : {after, prerequisites[0], prerequisites[1]}) {
+    if (other != nullptr && other->core_ && other->core_.get() != this) {
+      throw std::invalid_argument("the task is another context's");
+    }
   }
   make_room();
   Operation* task = nullptr;
@@ -209,6 +215,12 @@ Task Core::submit(const Submission& submission) {
       task->take_body(submission.body);
       planner_.plan(*task, on_gpu, submission.requests,
                     after != nullptr && after->core_ ? after->operation_->ref() : OperationRef{});
+      for (int i = 0; i < 2 && prerequisites[i] != nullptr; ++i) {
+        if (!prerequisites[i]->core_) continue;
+        task->prerequisites[i] = prerequisites[i]->operation_;
+        ++task->prerequisites[i]->holders;
+        depend(*task, task->prerequisites[i]->ref());
+      }
       task->holders.store(2, std::memory_order_relaxed);
     });
   } catch (...) {
@@ -274,7 +286,20 @@ Operation& Core::take_turn(const char* name, const Function& plan) {
     if (turn != nullptr) pool_.release(*turn);
     throw;
   }
-  scheduler_.wait_for_turn(*turn);
+  std::vector<const Operation*> own;
+  if (const std::lock_guard lock(mutex_); !held_.empty()) {
+    for (const HeldAccess& held : held_) {
+      if (held.thread == std::this_thread::get_id() && held.access != turn)
+        own.push_back(held.access);
+    }
+  }
+  if (!scheduler_.wait_for_turn(*turn, own)) {
+    std::fprintf(
+        stderr,
+        "plait: this thread would wait for ever (%s) for a task that waits for its HostAccess\n",
+        name);
+    std::abort();
+  }
   if (tracer_) turn->started = Clock::now();
   return *turn;
 }

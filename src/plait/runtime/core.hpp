@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "plait/runtime/backend/notes.hpp"
 #include "plait/runtime/context.hpp"
 #include "plait/runtime/plan/planner.hpp"
 #include "plait/runtime/schedule/issuer.hpp"
@@ -39,6 +40,8 @@ class Core : public std::enable_shared_from_this<Core> {
                 std::span<const Request> requests) const;
   Task submit(const Submission& submission);
 
+  /// Before the user may free the array's memory. An error stays for the next wait.
+  void settle(ArrayState& array) noexcept;
   void wait_for_all();
   void wait_for(Operation& task);
   void wait_for(ArrayState* array);
@@ -61,6 +64,8 @@ class Core : public std::enable_shared_from_this<Core> {
   Gpu* gpu() const { return executors_.gpu.get(); }
   int threads() const { return thread_count_; }
   Index device_budget() const { return planner_.device_budget(); }
+  bool tracing() const { return tracer_ != nullptr; }
+  std::shared_ptr<void> take_note() { return notes_->take(); }
   bool checking() const { return runner_.checking; }
 
  private:
@@ -88,6 +93,7 @@ class Core : public std::enable_shared_from_this<Core> {
 
   const int thread_count_;
   Executors executors_;
+  std::shared_ptr<Notes> notes_;
   std::unique_ptr<Tracer> tracer_;
   OperationPool pool_;
   Failures failures_;

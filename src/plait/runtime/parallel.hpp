@@ -15,6 +15,16 @@ struct RangeFunction {
 
 void split_among_threads(Range range, RangeFunction function);
 
+/// Calls `function` with {0, 1}, while another thread may take {1, 2}.
+void offer_second(RangeFunction function);
+
+template <class Function>
+RangeFunction refer_to(const Function& function) {
+  return {&function, [](const void* callable, Range piece) {
+            (*static_cast<const Function*>(callable))(piece);
+          }};
+}
+
 }  // namespace detail
 
 /// Calls `function(Range)` on pieces that cover `range`, on the threads of the calling task's
@@ -24,9 +34,7 @@ void parallel_for(Range range, const Function& function) {
   if (range.size() == 1) {
     function(range);
   } else if (range.size() > 1) {
-    detail::split_among_threads(range, {&function, [](const void* callable, Range piece) {
-                                          (*static_cast<const Function*>(callable))(piece);
-                                        }});
+    detail::split_among_threads(range, detail::refer_to(function));
   }
 }
 

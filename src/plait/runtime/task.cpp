@@ -4,7 +4,8 @@
 
 namespace plait {
 
-Task::Task(const Task& other) : core_(other.core_), operation_(other.operation_) {
+Task::Task(const Task& other)
+    : core_(other.core_), operation_(other.operation_), recorded_(other.recorded_) {
   if (core_) operation_->holders.fetch_add(1, std::memory_order_relaxed);
 }
 
@@ -16,7 +17,10 @@ Outcome Task::outcome() const {
   return core_ ? operation_->outcome.load(std::memory_order_acquire) : Outcome::succeeded;
 }
 
+bool Task::on_gpu() const { return core_ && operation_->place == detail::Place::lane; }
+
 void Task::wait() const {
+  if (recorded_) throw std::logic_error("a wait cannot be recorded, nor a recorded task awaited");
   if (core_) core_->wait_for(*operation_);
 }
 

@@ -9,6 +9,7 @@
 namespace plait {
 
 class Context;
+class Task;
 
 namespace detail {
 class Core;
@@ -33,9 +34,19 @@ struct Label {
     return copy;
   }
 
+  /// Makes the task follow one or two others, whatever they access, and share their failure.
+  Label after(const Task& first) const { return after(first, first); }
+  Label after(const Task& first, const Task& second) const {
+    Label copy = *this;
+    copy.prerequisites[0] = &first;
+    copy.prerequisites[1] = &second;
+    return copy;
+  }
+
   std::string_view name;
   Priority priority;
   bool is_timed = false;
+  const Task* prerequisites[2] = {};
 };
 
 /// A handle to a submitted task. The task runs whether or not the handle is kept.
@@ -50,6 +61,9 @@ class Task {
   }
   ~Task();
 
+  explicit operator bool() const { return core_ != nullptr; }
+  bool on_gpu() const;
+
   /// These two never block. An empty handle counts as a task that succeeded.
   Outcome outcome() const;
   bool done() const { return outcome() != Outcome::pending; }
@@ -62,6 +76,7 @@ class Task {
   void cancel() const;
 
  private:
+  friend class Context;
   friend class detail::Core;
 
   Task(std::shared_ptr<detail::Core> core, detail::Operation* operation)
@@ -70,10 +85,12 @@ class Task {
   void swap(Task& other) noexcept {
     core_.swap(other.core_);
     std::swap(operation_, other.operation_);
+    std::swap(recorded_, other.recorded_);
   }
 
   std::shared_ptr<detail::Core> core_;
   detail::Operation* operation_ = nullptr;
+  bool recorded_ = false;
 };
 
 }  // namespace plait

@@ -16,6 +16,7 @@ struct Binding {
   void* data = nullptr;  // the box's first element
   Index strides[max_axes] = {};
   Box box;
+  Index first = 0;              // the number of that element in the whole array
   StrayIndex* stray = nullptr;  // set in checking mode only
 };
 
@@ -38,15 +39,17 @@ class View {
                   (t - b[3].begin) * stride(3)];
   }
 
-  /// An element of an array with one axis, or of a whole array counted in memory order.
+  /// An element by its number in the whole array, for a box that is one stretch of it.
   PLAIT_HD T& operator[](Index i) const {
-    const Index offset = i - box()[0].begin;
+    const Index offset = i - binding_.first;
     if (binding_.stray != nullptr && !Range{0, size()}.contains(offset)) return stray(i, 0, 0, 0);
     return data()[offset];
   }
 
   /// The box's first element: the value of a scalar.
-  PLAIT_HD T& operator*() const { return (*this)[box()[0].begin]; }
+  PLAIT_HD T& operator*() const {
+    return (*this)(box()[0].begin, box()[1].begin, box()[2].begin, box()[3].begin);
+  }
 
   /// The box's first element. With `stride`, this serves libraries that take pointers.
   PLAIT_HD T* data() const { return static_cast<T*>(binding_.data); }
@@ -55,6 +58,7 @@ class View {
   PLAIT_HD const Box& box() const { return binding_.box; }
   PLAIT_HD Index size() const { return box().size(); }
 
+  PLAIT_HD bool is_checked() const { return binding_.stray != nullptr; }
   /// The same view, in a form from which the compiler can drop every check.
   PLAIT_HD View unchecked() const {
     View copy = *this;

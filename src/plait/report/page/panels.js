@@ -3,6 +3,7 @@
 const kindLabels = {
   cpu: "CPU task",
   access: "host access",
+  jobs: "jobs by depth",
   launch: "launch overhead",
   submission: "waiting for submission",
 };

@@ -21,10 +21,12 @@ namespace {
 /// The driver's own functions, for the calls that are made for every task. The runtime's wrappers
 /// add a tenth to their time. A program that linked the driver would not start without one.
 struct Driver {
+  static constexpr unsigned oldest_cuda = 13000;  // a newer toolkit must not need a newer driver
+
   template <class Function>
   static Function* find(const char* name) {
     void* address = nullptr;
-    check(cudaGetDriverEntryPointByVersion(name, &address, CUDA_VERSION, cudaEnableLegacyStream));
+    check(cudaGetDriverEntryPointByVersion(name, &address, oldest_cuda, cudaEnableLegacyStream));
     if (address == nullptr) throw Error(fmt::format("the NVIDIA driver lacks {}", name));
     return reinterpret_cast<Function*>(address);
   }
@@ -108,6 +110,14 @@ class CudaGpu final : public Gpu {
 
   // If this fails, so does the thread's next call, which has a task to report it through.
   void attach_thread() override { cudaSetDevice(ordinal_); }
+
+  std::shared_ptr<void> visit() override {
+    int before = 0;
+    check(cudaGetDevice(&before));
+    if (before == ordinal_) return nullptr;
+    check(cudaSetDevice(ordinal_));
+    return {nullptr, [before](void*) { cudaSetDevice(before); }};
+  }
 
   Stream create_stream(Priority priority) override {
     OwnedStream stream = create_cuda_stream(priority);

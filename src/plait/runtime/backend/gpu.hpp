@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -20,6 +21,12 @@ class GpuGraph {
   /// Adds what `body` enqueues, to run after the nodes numbered `after`. Nodes count from 0.
   virtual void add(Body& body, const Binding* bindings, Priority priority,
                    std::span<const int> after) = 0;
+  /// Adds a node that runs a graph if `*flag` is not 0, and a second graph, if given, if it is.
+  /// With `repeats` the first runs again and again while that holds. The functions fill those
+  /// graphs.
+  virtual void add_conditional(const int* flag, bool repeats,
+                               std::span<const std::function<void(GpuGraph&)>> branches,
+                               std::span<const int> after) = 0;
   /// No node may be added after the first launch.
   virtual void launch(Stream stream) = 0;
 };
@@ -34,6 +41,8 @@ class Gpu {
   virtual Index free_memory() const = 0;
   /// Each of the runtime's threads calls this first.
   virtual void attach_thread() = 0;
+  /// Makes this the GPU of a user's thread, for as long as the result is kept.
+  virtual std::shared_ptr<void> visit() { return nullptr; }
 
   /// The stream lives as long as the Gpu.
   virtual Stream create_stream(Priority priority) = 0;

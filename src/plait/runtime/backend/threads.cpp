@@ -4,6 +4,7 @@
 #include <tbb/global_control.h>
 #include <tbb/info.h>
 #include <tbb/parallel_for.h>
+#include <tbb/parallel_invoke.h>
 #include <tbb/task_arena.h>
 
 #include <mutex>
@@ -47,6 +48,14 @@ class TbbThreads final : public Threads {
     });
   }
 
+  void fork(RangeFunction function) override {
+    const auto second = [&] {
+      const Membership membership(this);
+      function({1, 2});
+    };
+    tbb::parallel_invoke(second, [&] { function({0, 1}); });  // the last is run in place
+  }
+
  private:
   int count_;
   tbb::task_arena arena_;
@@ -61,6 +70,10 @@ Threads::Membership::~Membership() { current_threads = outer_; }
 
 void split_among_threads(Range range, RangeFunction function) {
   current_threads != nullptr ? current_threads->split(range, function) : function(range);
+}
+
+void offer_second(RangeFunction function) {
+  current_threads != nullptr ? current_threads->fork(function) : function({0, 2});
 }
 
 std::unique_ptr<Threads> create_tbb_threads(int count) {

@@ -15,6 +15,8 @@ class Threads {
   virtual void start(std::function<void()> job) = 0;
   /// From within a job: covers `range` with the help of the threads that are idle.
   virtual void split(Range range, RangeFunction function) = 0;
+  /// The same for {0, 2}, where the pieces may split again and again.
+  virtual void fork(RangeFunction function) { split({0, 2}, function); }
 
   /// The threads that the calling thread belongs to, if any.
   static Threads* current();

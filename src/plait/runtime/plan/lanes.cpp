@@ -86,6 +86,7 @@ std::vector<Operation*> Lanes::abandon() {
   }
   for (Operation* operation : operations) operation->lane_id = 0;
   steps_.clear();
+  express_ = -1;
   return operations;
 }
 

@@ -30,6 +30,11 @@ class Lanes {
   int choose(const Operation& operation);
   /// The lane that brief tasks share, whether or not they depend on each other. `choose` avoids it.
   int express();
+  /// The last operation there, if any is in flight.
+  OperationRef last_express() const {
+    return express_ < 0 || in_flight(express_).empty() ? OperationRef{}
+                                                       : in_flight(express_).back()->ref();
+  }
   bool is_express(int lane) const { return lane == express_; }
   /// Appends the steps that put `operation` on the lane numbered `index`.
   void place(Operation& operation, int index);

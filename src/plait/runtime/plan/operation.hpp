@@ -80,6 +80,7 @@ struct alignas(64) Operation {
   bool always_runs = false;  // neither failures nor cancellation drop it
   bool body_is_inline = false;
   Body* body = nullptr;
+  Operation* prerequisites[2] = {};  // held until it ends
   InlineVector<OperationRef, 4> after;
   InlineVector<Use, 3> uses;
   alignas(16) std::byte body_storage[80];

@@ -41,7 +41,7 @@ std::unique_ptr<ArrayState> Planner::create_array(const Box& box, Index element_
   const std::uint64_t id = ++last_array_id_;
   const auto whole_replica = [&](bool on_device) {
     auto replica =
-        std::make_unique<Replica>(id, box, element_size, on_device, !options_.keeps_history);
+        std::make_unique<Replica>(id, box, box, element_size, on_device, !options_.keeps_history);
     replica->array = array.get();
     return replica;
   };

@@ -16,21 +16,29 @@ inline Binding dense_binding(void* data, const Box& box) {
   return {data, {1, row, plane, plane * box[2].size()}, box};
 }
 
-/// The binding of a part of `whole`'s box.
-inline Binding narrow(Binding whole, const Box& part, Index element_size) {
+/// How many elements into `whole` a part of it starts.
+inline Index offset_of(const Box& part, const Binding& whole) {
   Index offset = 0;
   for (int axis = 0; axis < max_axes; ++axis) {
     offset += (part[axis].begin - whole.box[axis].begin) * whole.strides[axis];
   }
-  whole.data = static_cast<std::byte*>(whole.data) + offset * element_size;
+  return offset;
+}
+
+/// The binding of a part of `whole`'s box.
+inline Binding narrow(Binding whole, const Box& part, Index element_size, const Box& array) {
+  whole.data = static_cast<std::byte*>(whole.data) + offset_of(part, whole) * element_size;
   whole.box = part;
+  whole.first = offset_of(part, dense_binding(nullptr, array));
   return whole;
 }
 
 /// A box of an array, stored densely in the host's memory or the device's.
 struct Replica {
-  Replica(std::uint64_t id, const Box& part, Index element_bytes, bool device, bool forgets)
+  Replica(std::uint64_t id, const Box& whole, const Box& part, Index element_bytes, bool device,
+          bool forgets)
       : array_id(id),
+        array_box(whole),
         box(part),
         element_size(element_bytes),
         on_device(device),
@@ -40,10 +48,11 @@ struct Replica {
   Index bytes() const { return box.size() * element_size; }
 
   Binding bind(const Box& part) const {
-    return narrow(dense_binding(data, box), part, element_size);
+    return narrow(dense_binding(data, box), part, element_size, array_box);
   }
 
   const std::uint64_t array_id;
+  const Box array_box;
   const Box box;
   const Index element_size;
   const bool on_device;

@@ -99,8 +99,8 @@ Replica& Planner::allocate(ArrayState& array, const Box& box) {
   for (std::size_t i = array.on_device.size(); i-- > 0;) {
     if (array.on_device[i]->lost.load(std::memory_order_relaxed)) evict(*array.on_device[i]);
   }
-  auto replica = std::make_unique<Replica>(array.host->array_id, box, array.host->element_size,
-                                           true, !options_.keeps_history);
+  auto replica = std::make_unique<Replica>(array.host->array_id, array.host->box, box,
+                                           array.host->element_size, true, !options_.keeps_history);
   const Index bytes = replica->bytes();
   // The current task's replicas are last in the queue, and fit together.
   while (resident_bytes_ + bytes > options_.device_budget) evict(*least_recently_used_.front());

@@ -11,9 +11,10 @@ constexpr double brief_seconds = 15e-6;
 /// Kernels may come to take longer or shorter, so all is learnt again after this many.
 constexpr int tasks_remembered = 8192;
 
-std::size_t kind_of(const Operation& task) {
+std::size_t kind_of(const Operation& task, std::size_t likeness) {
   const Body& body = *task.body;
   std::size_t hash = std::hash<std::string>{}(task.name) ^ std::hash<const void*>{}(&typeid(body));
+  hash = hash * 1000003 + likeness;
   for (const Use& use : task.uses) hash = hash * 1000003 + use.box.size();
   return hash;
 }
@@ -23,8 +24,9 @@ std::size_t kind_of(const Operation& task) {
 BriefTasks::Advice BriefTasks::consider(const Operation& task) {
   if (task.kind != Kind::task || task.priority != Priority::normal) return Advice::spread;
   if (++considered_ > tasks_remembered) forget();
-  if (given_up_) return Advice::spread;
-  const std::size_t kind = kind_of(task);
+  const std::optional<std::size_t> likeness = given_up_ ? std::nullopt : task.body->likeness();
+  if (!likeness) return Advice::spread;
+  const std::size_t kind = kind_of(task, *likeness);
   Record& record = kinds_[kind];
   if (record.brief) return Advice::express;
   // Again at each doubling, in case the first was held up.

@@ -10,8 +10,8 @@ namespace plait::detail {
 /// Finds the kinds of task that end sooner than the next can be launched. More streams cannot help
 /// those, and the events between streams cost half as much again, so they share the express lane.
 ///
-/// A kind is a body's type, a name and a size. It counts as brief only once it has come often
-/// without a pause and one has been timed, and only until the express lane falls behind.
+/// A kind is a body with its arguments, a name and a size. It counts as brief only once it has come
+/// often without a pause and one has been timed, and only until the express lane falls behind.
 class BriefTasks {
  public:
   enum class Advice : std::uint8_t { spread, time_it, express };
@@ -23,6 +23,8 @@ class BriefTasks {
   /// Tasks are not as brief as they seemed, or depend on others that are not.
   void give_up() { given_up_ = true; }
   void forget();
+  /// True once after each time that all was forgotten.
+  bool is_starting() { return !std::exchange(started_, true); }
 
  private:
   struct Record {
@@ -34,6 +36,7 @@ class BriefTasks {
   std::unordered_map<OperationId, std::size_t> being_timed_;
   int considered_ = 0;
   bool given_up_ = false;
+  bool started_ = false;
 };
 
 }  // namespace plait::detail

@@ -83,6 +83,12 @@ std::vector<Guarded> guarded_parts(const Operation& task) {
   return parts;
 }
 
+bool is_one_stretch(const Box& part, const Box& array) {
+  return Transfer::between(narrow(dense_binding(nullptr, array), part, 0, array),
+                           dense_binding(nullptr, part), 1)
+             .width == part.size();
+}
+
 void finish_stream(Gpu* gpu, Stream stream) {
   if (gpu == nullptr) return;
   gpu->check_launch();
@@ -137,6 +143,10 @@ void run_checked(const Operation& task, Bindings& bindings, Gpu* gpu, Stream str
   auto* strays = reinterpret_cast<StrayIndex*>(static_cast<std::byte*>(notes.get()) + spare_bytes);
   for (int i = 0; i < bindings.size(); ++i) {
     bindings[i].stray = strays + i;
+    if (const Replica* replica = task.uses[i].replica;
+        replica != nullptr && !is_one_stretch(bindings[i].box, replica->array_box)) {
+      bindings[i].first = -all.end / 2;  // so that v[i] is always outside
+    }
     if (bindings[i].data == nullptr) bindings[i].data = notes.get();
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "plait/runtime/errors.hpp"
 #include "plait/runtime/plan/replica.hpp"
@@ -14,22 +15,35 @@ constexpr std::size_t errors_kept = 64;
 
 bool precedes(OperationId id, const Operation& operation) { return id != 0 && id < operation.id; }
 
+bool is_cancellation(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Cancelled&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
 void keep_first(OperationId& first, OperationId id) {
   if (first == 0 || id < first) first = id;
 }
 
 }  // namespace
 
-bool Failures::admit_in_trouble(Operation& task) {
+bool Failures::admit_in_trouble(Operation& task, bool has_run) {
   if (task.always_runs) return true;
   const std::lock_guard lock(mutex_);
-  const std::exception_ptr reason = reason_to_drop(task);
+  const std::exception_ptr reason = reason_to_drop(task, has_run);
   if (reason) spoil(task, Outcome::cancelled, reason);
   return !reason;
 }
 
-std::exception_ptr Failures::reason_to_drop(const Operation& task) const {
+std::exception_ptr Failures::reason_to_drop(const Operation& task, bool has_run) const {
   std::exception_ptr reason;
+  for (const Operation* prerequisite : task.prerequisites) {
+    if (prerequisite != nullptr && !reason) reason = prerequisite->error;
+  }
   for (const Use& use : task.uses) {
     const auto spoils = spoils_.find(use.array_id);
     if (spoils == spoils_.end()) continue;
@@ -39,7 +53,7 @@ std::exception_ptr Failures::reason_to_drop(const Operation& task) const {
       if (conflicts && !reason) reason = spoil.error;
     });
   }
-  if (reason || task.place == Place::caller) return reason;
+  if (reason || has_run || task.place == Place::caller) return reason;
   if (task.id <= cancelled_through_) return cancellation_;
   if (task.cancel_requested.load(std::memory_order_relaxed)) {
     return std::make_exception_ptr(Cancelled(fmt::format("task '{}' was cancelled", task.name)));
@@ -77,7 +91,7 @@ void Failures::spoil(Operation& operation, Outcome verdict, const std::exception
   const bool reported = std::ranges::any_of(reports_, [&](const Report& report) {
     return report.error == error && operation.id <= report.through;
   });
-  if (!reported && unreported_.size() < errors_kept &&
+  if (!reported && unreported_.size() < (verdict == Outcome::failed ? 2 : 1) * errors_kept &&
       std::ranges::count(unreported_, error) == 0) {
     unreported_.push_back(error);
   }
@@ -114,6 +128,8 @@ void Failures::rethrow(const Operation& operation, OperationId last) {
 std::exception_ptr Failures::take_error() {
   if (!troubled_.load(std::memory_order_acquire)) return nullptr;
   const std::lock_guard lock(mutex_);
+  // What the user cancelled must not hide what failed.
+  std::ranges::stable_partition(unreported_, std::not_fn(is_cancellation));
   std::exception_ptr error = unreported_.empty() ? nullptr : unreported_.front();
   unreported_.clear();
   reports_.clear();

@@ -16,9 +16,15 @@ class Failures {
  public:
   /// Whether a task may start. If not, its verdict and error are set.
   bool admit(Operation& task) {
-    return (!troubled_.load(std::memory_order_acquire) &&
+    return (!troubled_.load(std::memory_order_acquire) && task.prerequisites[0] == nullptr &&
+            task.prerequisites[1] == nullptr &&
             !task.cancel_requested.load(std::memory_order_relaxed)) ||
            admit_in_trouble(task);
+  }
+
+  /// The same for a task that has run on a lane, behind one whose failure showed only as it ended.
+  bool confirm(Operation& task) {
+    return !troubled_.load(std::memory_order_acquire) || admit_in_trouble(task, true);
   }
 
   /// The parts of a copy that are worth making: not those that a task left uninitialised.
@@ -50,8 +56,8 @@ class Failures {
     OperationId through;
   };
 
-  bool admit_in_trouble(Operation& task);
-  std::exception_ptr reason_to_drop(const Operation& task) const;
+  bool admit_in_trouble(Operation& task, bool has_run = false);
+  std::exception_ptr reason_to_drop(const Operation& task, bool has_run) const;
   void spoil(Operation& operation, Outcome verdict, const std::exception_ptr& error);
 
   std::atomic<bool> troubled_ = false;

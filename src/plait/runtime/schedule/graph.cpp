@@ -1,5 +1,7 @@
 #include "plait/runtime/schedule/graph.hpp"
 
+#include <unordered_set>
+
 namespace plait::detail {
 
 void Graph::add(Operation& operation) {
@@ -38,6 +40,19 @@ void Graph::ended(Operation& operation) {
   for (Operation* successor : operation.successors) {
     if (successor != nullptr) release(*successor);
   }
+}
+
+bool Graph::follows(const Operation& later, std::span<const Operation* const> earlier) {
+  std::vector<const Operation*> left(earlier.begin(), earlier.end());
+  std::unordered_set<const Operation*> seen;
+  while (!left.empty() && !seen.contains(&later)) {
+    const Operation& operation = *left.back();
+    left.pop_back();
+    for (const Operation* successor : operation.successors) {
+      if (seen.insert(successor).second) left.push_back(successor);
+    }
+  }
+  return seen.contains(&later);
 }
 
 void Graph::release(Operation& operation) {

@@ -54,6 +54,9 @@ class Graph {
   void issued(Operation& operation);
   void ended(Operation& operation);
 
+  /// Whether `later` waits, however indirectly, for one of these, which have not been issued.
+  static bool follows(const Operation& later, std::span<const Operation* const> earlier);
+
   ReadyQueue for_cpu;
   ReadyQueue for_gpu;  // lanes and staging
   /// Issued operations whose end the host is waiting to see.

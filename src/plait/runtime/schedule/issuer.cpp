@@ -113,16 +113,22 @@ void Issuer::issue(Operation& operation) {
 }
 
 bool Issuer::may_go_express(const Operation& operation) {
-  // A wait there could hold up every brief task, so predecessors elsewhere must have ended.
+  // Every brief task would be held up by what is left there from before, or by a wait there.
+  bool clear = !brief_.is_starting() || lanes_.last_express().operation == nullptr ||
+               ends_soon(lanes_.last_express());
   for (const OperationRef ref : operation.after) {
-    if (!Lanes::on_lane(ref) || lanes_.is_express(ref.operation->lane)) continue;
-    mark_every_lane();
-    for (const auto end = Clock::now() + express_patience; Lanes::on_lane(ref);) {
-      const bool late = Clock::now() > end;
-      if (poll(ref.operation->lane) || !late) continue;
-      brief_.give_up();
-      return false;
-    }
+    clear =
+        clear && (!Lanes::on_lane(ref) || lanes_.is_express(ref.operation->lane) || ends_soon(ref));
+  }
+  if (!clear) brief_.give_up();
+  return clear;
+}
+
+bool Issuer::ends_soon(OperationRef ref) {
+  mark_every_lane();
+  for (const auto end = Clock::now() + express_patience; Lanes::on_lane(ref);) {
+    const bool late = Clock::now() > end;
+    if (!poll(ref.operation->lane) && late) return false;
   }
   return true;
 }
@@ -171,8 +177,9 @@ void Issuer::retire(Operation& operation) {
     parked.pop_front();
     if (!lanes_.in_flight(operation.lane).empty()) break;
   }
+  const std::vector<Phase> phases = runner_.conclude(operation);
   if (operation.measured) {
-    stopwatch_.read(operation);
+    stopwatch_.read(operation, phases);
     brief_.learn(operation);
   }
   scheduler_.end(operation);

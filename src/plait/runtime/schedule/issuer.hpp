@@ -32,6 +32,7 @@ class Issuer {
   bool issue_next();
   void issue(Operation& operation);
   bool may_go_express(const Operation& operation);
+  bool ends_soon(OperationRef ref);
   void check_express_lane();
   void carry_out_steps();
   bool poll(int lane);

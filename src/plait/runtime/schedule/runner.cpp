@@ -10,10 +10,11 @@ namespace plait::detail {
 void Runner::run_on_cpu(Operation& operation) const {
   const auto start = is_timed(operation) ? Clock::now() : Clock::time_point{};
   if (operation.kind == Kind::task) run_body(operation, nullptr, nullptr);
+  const std::vector<Phase> phases = conclude(operation);
   if (!is_timed(operation)) return;
   const auto end = Clock::now();
   operation.seconds = std::chrono::duration<double>(end - start).count();
-  if (tracer != nullptr) tracer->add(tracer->describe(operation), operation, start, end);
+  if (tracer != nullptr) tracer->add(tracer->describe(operation), operation, start, end, phases);
 }
 
 void Runner::enqueue(Operation& operation, Stream stream) const {
@@ -59,6 +60,19 @@ void Runner::run_body(Operation& task, Gpu* device, Stream stream) const {
     failures.fail(task, std::make_exception_ptr(TaskError(task.name, cause)));
     if (device != nullptr) device->clear_error();
   }
+}
+
+std::vector<Phase> Runner::conclude(Operation& operation) const {
+  std::vector<Phase> phases;
+  if (operation.kind != Kind::task || operation.verdict != Outcome::succeeded) return phases;
+  try {
+    if (operation.place != Place::lane || failures.confirm(operation))
+      operation.body->conclude(phases);
+  } catch (...) {
+    const std::exception_ptr cause = std::current_exception();
+    failures.fail(operation, std::make_exception_ptr(TaskError(operation.name, cause)));
+  }
+  return phases;
 }
 
 void Runner::allocate(Operation& allocation, Stream stream) const {

@@ -13,6 +13,8 @@ struct Runner {
   void run_on_cpu(Operation& operation) const;
   /// Throws only GpuFault.
   void enqueue(Operation& operation, Stream stream) const;
+  /// Once an operation's work has ended, and before the scheduler hears of it.
+  std::vector<Phase> conclude(Operation& operation) const;
   /// What a copy has to move. That is nothing if either end could not be allocated.
   std::vector<Transfer> transfers(Operation& copy) const;
 

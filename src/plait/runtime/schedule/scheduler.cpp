@@ -91,6 +91,9 @@ void Scheduler::unlock_and_wake(bool by_issuer) {
 
 void Scheduler::prepare_end(Operation& operation) {
   operation.drop_body();
+  for (Operation*& prerequisite : operation.prerequisites) {
+    if (prerequisite != nullptr) pool_.release(*std::exchange(prerequisite, nullptr));
+  }
   if (operation.kind == Kind::free) delete operation.uses[0].replica;
 }
 
@@ -129,14 +132,17 @@ void Scheduler::wait_for_ended_count(Index count) {
   });
 }
 
-void Scheduler::wait_for_turn(const Operation& operation) {
+bool Scheduler::wait_for_turn(const Operation& operation, std::span<const Operation* const> held) {
   lock_.lock();
   absorb_inbox();
+  const bool stuck = !held.empty() && Graph::follows(operation, held);
   unlock_and_wake();
   const auto granted = [&] { return operation.granted.load(std::memory_order_acquire); };
-  if (spin_until(granted)) return;
-  std::unique_lock sleep_lock(sleep_mutex_);
-  waiters_.wait(sleep_lock, granted);
+  if (!stuck && !spin_until(granted)) {
+    std::unique_lock sleep_lock(sleep_mutex_);
+    waiters_.wait(sleep_lock, granted);
+  }
+  return !stuck;
 }
 
 // The issuer
@@ -201,6 +207,7 @@ bool Scheduler::has_enough_workers(int besides) const {
 void Scheduler::work() {
   const Threads::Membership membership(&threads_);
   int count = 0;
+  Index last_own_end = 0;
   while (Operation* operation = look_out()) {
     while (operation != nullptr) {
       const bool sampled = !tiny_tasks_.load() || ++count % tiny_tasks_per_sample == 0;
@@ -211,9 +218,11 @@ void Scheduler::work() {
       lock_.lock();
       if (sampled) note_task_time(time);
       mark_ended(*operation);
-      ended_on_cpu_.store(ended_on_cpu_.load() + 1, std::memory_order_relaxed);
+      const bool has_company = ended_on_cpu_.load() != last_own_end;  // and not just a blocked one
+      last_own_end = ended_on_cpu_.load() + 1;
+      ended_on_cpu_.store(last_own_end, std::memory_order_relaxed);
       if (urgent_inbox_.load()) absorb_inbox();
-      operation = has_enough_workers(1) ? nullptr : graph_.for_cpu.pop();
+      operation = has_company && has_enough_workers(1) ? nullptr : graph_.for_cpu.pop();
       if (operation == nullptr) ++lookouts_;
       unlock_and_wake();
     }

@@ -33,8 +33,8 @@ class Scheduler {
 
   Index ended_count() const { return ended_.load(std::memory_order_acquire); }
   void wait_for_ended_count(Index count);
-  /// For an operation of Place::caller.
-  void wait_for_turn(const Operation& operation);
+  /// For an operation of Place::caller. Returns false at once if it follows one of `held`.
+  bool wait_for_turn(const Operation& operation, std::span<const Operation* const> held);
 
   /// For the issuer: reports what it last put on a lane, if anything, and takes the next ready
   /// operation, if any, and those newly watched.

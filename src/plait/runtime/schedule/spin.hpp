@@ -9,6 +9,10 @@ namespace plait::detail {
 
 using Clock = std::chrono::steady_clock;
 
+inline Clock::duration duration_of(double seconds) {
+  return std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
+}
+
 inline void relax() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();

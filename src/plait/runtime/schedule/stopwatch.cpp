@@ -3,13 +3,6 @@
 #include "plait/runtime/errors.hpp"
 
 namespace plait::detail {
-namespace {
-
-Clock::duration duration_of(double seconds) {
-  return std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
-}
-
-}  // namespace
 
 Event Stopwatch::stamp(Stream stream) {
   if (spare_.empty()) spare_.push_back(gpu_.create_event(true));
@@ -37,13 +30,14 @@ void Stopwatch::stop(const Operation& operation, Stream stream) {
   laps_[operation.id].end = stamp(stream);
 }
 
-void Stopwatch::read(Operation& operation) try {
+void Stopwatch::read(Operation& operation, std::span<const Phase> phases) try {
   auto entry = laps_.extract(operation.id);
   Lap& lap = entry.mapped();
   operation.seconds = gpu_.seconds_between(lap.start, lap.end);
   if (tracer_ != nullptr) {
     const Clock::time_point start = host_time(lap.start);
-    tracer_->add(std::move(lap.span), operation, start, start + duration_of(operation.seconds));
+    tracer_->add(std::move(lap.span), operation, start, start + duration_of(operation.seconds),
+                 phases);
   }
   if (lap.start != anchor_) spare_.push_back(std::move(lap.start));
   spare_.push_back(std::move(lap.end));

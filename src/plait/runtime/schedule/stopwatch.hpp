@@ -15,7 +15,7 @@ class Stopwatch {
   void start(const Operation& operation, Stream stream);
   void stop(const Operation& operation, Stream stream);
   /// Once the operation has ended: sets its time and adds it to the timeline.
-  void read(Operation& operation);
+  void read(Operation& operation, std::span<const Phase> phases);
 
  private:
   struct Lap {

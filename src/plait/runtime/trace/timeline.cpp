@@ -33,17 +33,22 @@ class Rows {
   int place(const Span& span) {
     constexpr int rows_per_group = 100'000;
     const bool upload = std::string_view(span.category) == "upload";
-    const int group = span.place == Place::lane      ? 2
+    const int group = span.is_phase                  ? 4
+                      : span.place == Place::lane    ? 2
                       : span.place == Place::staging ? (upload ? 1 : 3)
                                                      : 0;
     int row = span.lane;
     if (span.place != Place::lane) {
       auto& ends = ends_[{span.context, group}];
-      row = std::ranges::find_if(ends, [&](auto end) { return end <= span.start; }) - ends.begin();
-      if (row == std::ssize(ends)) ends.emplace_back();
+      // A phase keeps to its own row, unless one of another task is still there.
+      for (;; ++row) {
+        if (row >= std::ssize(ends)) ends.resize(row + 1);
+        if (ends[row] <= span.start) break;
+      }
       ends[row] = span.end;
     }
-    static constexpr const char* groups[] = {"CPU", "staged uploads", "stream", "staged downloads"};
+    static constexpr const char* groups[] = {"CPU", "staged uploads", "stream", "staged downloads",
+                                             "jobs"};
     static constexpr const char* priorities[] = {"", " (high)", " (urgent)"};
     const int id = group * rows_per_group + row + 1;
     if (std::string& name = names[{span.context, id}]; name.empty()) {
@@ -119,7 +124,8 @@ std::string Timeline::dot() const {
   const std::lock_guard lock(log_->mutex);
   std::map<std::pair<int, detail::OperationId>, const Span*> shown;
   for (const Span& span : log_->spans) {
-    if (std::string_view(span.category) != "memory") shown[{span.context, span.id}] = &span;
+    if (std::string_view(span.category) != "memory" && !span.is_phase)
+      shown[{span.context, span.id}] = &span;
   }
   std::string text = "digraph plait {\n";
   for (const auto& [key, span] : shown) {

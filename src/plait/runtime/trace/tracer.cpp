@@ -100,7 +100,16 @@ Span Tracer::describe(const Operation& operation) const {
 }
 
 void Tracer::add(Span span, const Operation& operation, Clock::time_point start,
-                 Clock::time_point end) {
+                 Clock::time_point end, std::span<const Phase> phases) {
+  for (const Phase& phase : phases) {
+    Span part{.context = context_,
+              .name = phase.name,
+              .category = "jobs",
+              .is_phase = true,
+              .lane = phase.row};
+    part.submitted = std::min(start + duration_of(phase.start), end);
+    add(part, operation, part.submitted, std::min(start + duration_of(phase.end), end));
+  }
   span.outcome = operation.verdict;
   span.start = start;
   span.end = end;

@@ -21,6 +21,7 @@ struct Span {
   Place place = Place::cpu;
   Priority priority = Priority::normal;
   Outcome outcome = Outcome::succeeded;
+  bool is_phase = false;  // of a task; its lane is its own row
   int lane = 0;
   Index bytes = 0;
   std::vector<OperationId> after;
@@ -54,7 +55,8 @@ class Tracer {
 
   /// All of a span but its times, taken while the operation's replicas still exist.
   Span describe(const Operation& operation) const;
-  void add(Span span, const Operation& operation, Clock::time_point start, Clock::time_point end);
+  void add(Span span, const Operation& operation, Clock::time_point start, Clock::time_point end,
+           std::span<const Phase> phases = {});
 
   /// Once the context is idle: measures what pinned memory would have given, and writes the file.
   void close(Gpu* gpu) noexcept;
