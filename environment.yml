@@ -3,6 +3,7 @@ name: plait
 channels:
   - conda-forge
 dependencies:
+  - binutils
   - cli11
   - cmake
   - fmt
