@@ -1,5 +1,7 @@
 #include <csignal>
+#include <cstdio>
 #include <new>
+#include <stdexcept>
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
@@ -39,14 +41,18 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then fails the write, like a full disk
   try {
-    return run(argc, argv);
+    const int status = run(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      throw std::runtime_error("the standard output could not be written");
+    }
+    return status;
   } catch (const plait::cli::Interrupted& interruption) {
     plait::cli::say("stopped; nothing was written");
     // A shell tells by the manner of death that it should stop its script too.
     std::signal(interruption.signal, SIG_DFL);
     std::raise(interruption.signal);
   } catch (const std::bad_alloc&) {
-    plait::cli::say("out of memory; try a lower --memory");
+    plait::cli::say("out of memory; try a smaller volume or, for an analysis, a lower --memory");
   } catch (const std::exception& error) {
     plait::cli::say(error.what());
   }

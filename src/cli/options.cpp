@@ -12,6 +12,8 @@
 namespace plait::cli {
 namespace {
 
+constexpr int most_threads = 1024;  // that a Context takes
+
 Index parse_bytes(const std::string& text) {
   double number = 0;
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -86,11 +88,14 @@ template std::vector<Index> parse_numbers(const std::string&, int, bool);
 template std::vector<double> parse_numbers(const std::string&, int, bool);
 
 void Run::add_options(CLI::App& command) {
-  add_parsed(command, "--threads", "N", "CPU threads (default: all that the process may use)",
-             [this](const std::string& text) {
-               options_.threads = parse_number<int>(text);
-               if (options_.threads < 1) throw std::invalid_argument("give 1 or more");
-             });
+  add_parsed(
+      command, "--threads", "N", "CPU threads (default: all that the process may use)",
+      [this](const std::string& text) {
+        options_.threads = parse_number<int>(text);
+        if (options_.threads < 1 || options_.threads > most_threads) {
+          throw std::invalid_argument(fmt::format("give 1 to {}, not {}", most_threads, text));
+        }
+      });
   command.add_flag("--force", options_.force, "Replace outputs that exist");
   command.add_flag("--quiet", quiet_, "Print nothing but errors");
   add_path(command, "--trace", trace_, "Write a timeline, for Perfetto or 'plait report'");
@@ -105,16 +110,12 @@ void Run::add_analysis_options(CLI::App& command) {
   add_options(command);
 }
 
-void Run::perform(const std::vector<std::filesystem::path>& files,
+void Run::perform(const Paths& inputs, const Paths& outputs,
                   const std::function<std::string(const RunOptions&)>& job) {
   const auto start = std::chrono::steady_clock::now();
   if (!trace_.empty()) {
-    for (const auto& file : files) {
-      if (file.empty() || !io::outputs_collide(trace_, file)) continue;
-      throw io::FileError(trace_, "is another of this command's files",
-                          "give the trace its own name");
-    }
-    io::check_file_output(trace_, {}, options_.force);
+    for (const auto& output : outputs) io::check_distinct(output, trace_);
+    io::check_file_output(trace_, inputs, options_.force);
     options_.timeline.emplace();
   }
   std::string outcome;
@@ -141,8 +142,9 @@ void add_scan_options(CLI::App& command, ScanFiles& files) {
              [&files](const std::string& text) {
                const auto sizes = parse_numbers<double>(text, 3, true);
                for (const double size : sizes) {
-                 if (!(size > 0 && size < 1e9))
-                   throw std::invalid_argument("sizes must be above 0");
+                 if (size > 0 && size < 1e9) continue;
+                 throw std::invalid_argument(
+                     fmt::format("a size must be above 0 and below 1e9, not {}", size));
                }
                files.voxel_size = {sizes[0], sizes[1], sizes[2]};
              });
@@ -159,9 +161,11 @@ void add_shape_options(CLI::App& command, Shape& shape) {
                  [&shape](const std::string& text) {
                    shape.in_voxels = Neighbourhood::sphere(parse_number<double>(text));
                  }),
-      add_parsed(
-          command, "--radius-mm", "MM", "A sphere in millimetres",
-          [&shape](const std::string& text) { shape.radius_mm = parse_number<double>(text); }),
+      add_parsed(command, "--radius-mm", "MM", "A sphere in millimetres",
+                 [&shape](const std::string& text) {
+                   shape.radius_mm = parse_number<double>(text);
+                   Neighbourhood::check_radius(*shape.radius_mm);
+                 }),
       add_parsed(command, "--box", "N[,N,N]", "A box with these odd side lengths",
                  [&shape](const std::string& text) {
                    const auto sides = parse_numbers<Index>(text, 3, true);

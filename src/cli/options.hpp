@@ -30,13 +30,15 @@ T parse_number(const std::string& text) {
 /// --threads, --force, --quiet and --trace.
 class Run {
  public:
+  using Paths = std::vector<std::filesystem::path>;
+
   void add_options(CLI::App& command);
   /// Also --device and --memory.
   void add_analysis_options(CLI::App& command);
 
   /// Runs `job` with progress, then writes the trace and prints what `job` returned, with the time.
-  /// The trace may not be one of `files`.
-  void perform(const std::vector<std::filesystem::path>& files,
+  /// The trace may be none of the job's files; empty paths are skipped.
+  void perform(const Paths& inputs, const Paths& outputs,
                const std::function<std::string(const RunOptions&)>& job);
 
  private:

@@ -35,7 +35,7 @@ void add_phantom(CLI::App& app) {
              [phantom](const std::string& text) { phantom->seed = parse_number<Index>(text); });
   run->add_options(command);
   command.callback([path, phantom, run] {
-    run->perform({*path}, [&](const RunOptions& options) {
+    run->perform({}, {*path}, [&](const RunOptions& options) {
       Context ctx(
           {.device = Device::cpu, .threads = options.threads, .timeline = options.timeline});
       write_phantom(ctx, *path, *phantom, options.force, options.progress);

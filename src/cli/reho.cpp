@@ -24,7 +24,7 @@ void add_reho(CLI::App& app) {
              });
   run->add_analysis_options(command);
   command.callback([job, run] {
-    run->perform({job->input.series, job->input.mask, job->output, job->count_output},
+    run->perform({job->input.series, job->input.mask}, {job->output, job->count_output},
                  [&](const RunOptions& options) { return describe(reho_file(*job, options)); });
   });
 }

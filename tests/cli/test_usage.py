@@ -79,6 +79,25 @@ def test_an_existing_file_is_replaced_only_with_force_and_an_input_never(scan, t
     assert load(kept).shape == (13, 11, 9)
 
 
+def test_a_trace_never_replaces_an_input_that_goes_by_another_name(scan, tmp_path):
+    kept = shutil.copy(scan, tmp_path / "kept.nii")
+    (link := tmp_path / "link.nii").symlink_to(kept)
+    for inputs in [link], [scan, "--mask", link]:
+        done = plait("reho", *inputs, tmp_path / "w.nii", "--trace", kept, "--force", status=1)
+        assert "would overwrite the input" in done.stderr
+    assert kept.read_bytes() == scan.read_bytes()
+
+
+def test_a_trace_is_not_one_of_the_maps(scan, tmp_path):
+    done = plait("reho", scan, tmp_path / "w.hdr", "--trace", tmp_path / "w.img", status=1)
+    assert "two outputs" in done.stderr
+
+
+def test_text_that_cannot_be_written_is_a_failure(scan):
+    done = plait("info", scan, status=1, prefix=["sh", "-c", '"$@" >/dev/full', "sh"])
+    assert "standard output" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -90,7 +109,11 @@ def test_an_existing_file_is_replaced_only_with_force_and_an_input_never(scan, t
         (["--radius", "nan"], "nan"),
         (["--radius", 1e9], "32768"),
         (["--radius", 2, "--box", 3], "excludes"),
-        (["--threads", 0], "1 or more"),
+        (["--radius-mm", -1], "not -1"),
+        (["--radius-mm", "nan"], "nan"),
+        (["--voxel-size", "2,inf,2"], "not inf"),
+        (["--threads", 0], "1 to 1024"),
+        (["--threads", 1025], "1 to 1024"),
         (["--memory", "256"], "1M or more"),
         (["--memory", "lots"], "256M"),
         (["--device", "tpu"], "tpu"),

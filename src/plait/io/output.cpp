@@ -65,4 +65,10 @@ bool outputs_collide(const fs::path& a, const fs::path& b) {
   return same_name(a, b) || (FileName(a).is_pair() && same_name(other_half(a), b));
 }
 
+void check_distinct(const fs::path& a, const fs::path& b) {
+  if (!a.empty() && !b.empty() && outputs_collide(a, b)) {
+    throw FileError(b, "is named as two outputs", "give each its own name");
+  }
+}
+
 }  // namespace plait::io

@@ -19,4 +19,7 @@ void check_file_output(const std::filesystem::path& path,
 /// Whether writing both would write one file twice. Neither need exist.
 bool outputs_collide(const std::filesystem::path& a, const std::filesystem::path& b);
 
+/// Refuses two outputs that collide. An empty path collides with nothing.
+void check_distinct(const std::filesystem::path& a, const std::filesystem::path& b);
+
 }  // namespace plait::io

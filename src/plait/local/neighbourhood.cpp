@@ -38,10 +38,14 @@ Neighbourhood Neighbourhood::touching(int count) {
   return sphere(count == 7 ? 1.0 : count == 19 ? 1.5 : 1.8);
 }
 
-Neighbourhood Neighbourhood::sphere(double radius, const std::array<double, 3>& voxel_size) {
+void Neighbourhood::check_radius(double radius) {
   if (!(radius >= 0)) {
     throw std::invalid_argument(fmt::format("a radius must be 0 or more, not {}", radius));
   }
+}
+
+Neighbourhood Neighbourhood::sphere(double radius, const std::array<double, 3>& voxel_size) {
+  check_radius(radius);
   const double limit = radius * (1 + 1e-5);  // headers round voxel sizes to float32
   std::array<Index, 3> reach{};
   for (int axis = 0; axis < 3; ++axis) {

@@ -26,6 +26,9 @@ class Neighbourhood {
   /// Side lengths are odd.
   static Neighbourhood box(Index x, Index y, Index z);
 
+  /// For a radius whose voxel size is not yet known.
+  static void check_radius(double radius);
+
   Index size() const { return static_cast<Index>(offsets_.size()); }
 
   /// The shape as runs, without what cannot lie inside `grid`. With `reversed`, z takes x's place.

@@ -45,11 +45,8 @@ void check_outputs(std::span<const fs::path> outputs, std::span<const fs::path> 
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
     if (output->empty()) continue;
     io::check_output(*output, inputs, force);
-    for (auto other = outputs.begin(); other != output; ++other) {
-      if (!other->empty() && io::outputs_collide(*output, *other)) {
-        throw io::FileError(*output, "is named as two outputs", "give each its own name");
-      }
-    }
+    for (auto other = outputs.begin(); other != output; ++other)
+      io::check_distinct(*other, *output);
   }
 }
 
