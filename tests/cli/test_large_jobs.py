@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import resource
 import signal
 import subprocess
 import sys
@@ -44,6 +45,27 @@ def test_memory_stays_within_its_limits_and_the_map_is_the_same(scans, tmp_path)
             maps.append(load(out))
     assert all(np.array_equal(maps[0], other) for other in maps)
     assert len(list(tmp_path.iterdir())) == len(maps)
+
+
+def test_many_threads_ranking_long_series_keep_to_the_budget(tmp_path):
+    scan, maps = tmp_path / "long.nii", [tmp_path / "a.nii", tmp_path / "b.nii"]
+    plait("phantom", scan, "--shape", "10,10,6,32768")
+    options = ["--device", "cpu", "--threads", 32]
+    assert peak_bytes("reho", scan, maps[0], *options, "--memory", "80M") < 100 * MEGABYTE
+    plait("reho", scan, maps[1], *options)
+    assert np.array_equal(*map(load, maps))
+
+
+def test_an_outlier_at_the_start_of_doubles_costs_no_more_than_elsewhere(tmp_path):
+    def seconds(outlier_at):
+        data = np.random.default_rng(5).normal(size=(300, 30, 30, 30)).T
+        data[..., outlier_at] = 1e12
+        np.save(tmp_path / "in.npy", data)
+        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+        plait("reho", tmp_path / "in.npy", tmp_path / "w.npy", "--force", "--device", "cpu")
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
+
+    assert seconds(0) < 3 * seconds(7) + 0.05
 
 
 def test_a_budget_far_below_the_scan_gives_the_same_map(scans, device, tmp_path):

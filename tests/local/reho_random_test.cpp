@@ -224,6 +224,12 @@ TEST_P(RandomReho, EqualsTheReferenceOnEitherSideOfEveryChangeOfMethod) {
   }
 }
 
+TEST_P(RandomReho, EqualsTheReferenceWhenMemoryIdlesSomeThreads) {
+  Context ctx = context({.threads = 16});
+  check(ctx, {.shape = {15, 9, 2, 4000}, .memory = 16 << 20}, 1);
+  check(ctx, {.shape = {7, 2, 1, 33'000}, .type = DataType::float64, .memory = 8 << 20}, 2);
+}
+
 TEST_P(RandomReho, RanksEachKindOfSignalExactly) {
   Context ctx = context();
   for (int signal = 0; signal < signal_kinds; ++signal) {

@@ -83,8 +83,20 @@ TEST_P(Reho, BadArgumentsAreRefusedByName) {
               ThrowsMessage<std::invalid_argument>(HasSubstr("2x1x1x1")));
   Context ctx = context({.device_memory = 1000});
   const std::vector<float> values(27 * 1000);
+  EXPECT_THAT([&] { reho(ctx, Series::of<float>(nullptr, {3, 3, 3, 1000})); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("null")));
+  EXPECT_THAT([] { of_row({1, 2}, 2, {.memory = -1}); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("-1 bytes")));
   EXPECT_THAT([&] { reho(ctx, Series::of(values.data(), {3, 3, 3, 1000}), {.memory = 1000}); },
               ThrowsMessage<OutOfMemory>(HasSubstr("memory budget")));
+}
+
+TEST(RehoEstimate, AValueCostsMoreInVeryShortAndVeryLongSeries) {
+  const auto seconds = [](Index length) {
+    return local::reho_seconds_per_value(Neighbourhood::touching(27), length);
+  };
+  EXPECT_GT(seconds(4), 3 * seconds(1000));
+  EXPECT_GT(seconds(40'000), 3 * seconds(1000));
 }
 
 class RehoOfPhantom : public Reho {

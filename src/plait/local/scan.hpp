@@ -40,6 +40,7 @@ class Scan {
   /// skipped.
   Scan(const ScanFiles& files, std::span<const std::filesystem::path> outputs, RunOptions options);
 
+  Index length() const { return source_.series.length(); }
   /// Throws if neither the file nor the user gave one.
   std::array<double, 3> voxel_size_mm() const;
   /// In the series' order; empty if there is none.

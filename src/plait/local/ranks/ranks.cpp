@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
 
 #include "plait/runtime/parallel.hpp"
 
@@ -22,16 +21,16 @@ void sort_and_rank(Sample* samples, int count, int first, int length, Rank* rank
 }
 
 template <class Rank>
-void rank_one_as(const Intake& intake, Index slot) {
-  std::vector<Sample> samples(intake.length);
-  for (int t = 0; t < intake.length; ++t) samples[t] = {intake.value(slot, t), t};
+void rank_one_as(const Intake& intake, Index slot, Sample* samples) {
   const int row = intake.ring.row_of(slot);
   Rank* ranks = intake.ring.series<Rank>(row);
   std::fill_n(ranks, intake.ring.used_bytes / sizeof(Rank), 0);
-  if (std::ranges::all_of(samples, [](const Sample& s) { return std::isfinite(s.value); })) {
-    sort_and_rank(samples.data(), intake.length, 0, intake.length, ranks);
-  }
   double& norm = intake.ring.norms[row] = 0;
+  for (int t = 0; t < intake.length; ++t) {
+    samples[t] = {intake.value(slot, t), t};
+    if (!std::isfinite(samples[t].value)) return;
+  }
+  sort_and_rank(samples, intake.length, 0, intake.length, ranks);
   for (int t = 0; t < intake.length; ++t) norm += static_cast<double>(ranks[t]) * ranks[t];
 }
 
@@ -41,24 +40,43 @@ void rank_samples(Sample* samples, int count, int first, int length, std::int16_
   sort_and_rank(samples, count, first, length, ranks);
 }
 
-void rank_one(const Intake& intake, Index slot) {
-  has_short_ranks(intake.length) ? rank_one_as<std::int16_t>(intake, slot)
-                                 : rank_one_as<std::int32_t>(intake, slot);
+void rank_one(const Intake& intake, Index slot, Sample* samples) {
+  has_short_ranks(intake.length) ? rank_one_as<std::int16_t>(intake, slot, samples)
+                                 : rank_one_as<std::int32_t>(intake, slot, samples);
+}
+
+Index rank_thread_bytes(Index length, SimdLevel level) {
+  Index bytes = length * Index{sizeof(Sample)};
+  if (has_short_ranks(length)) {
+    with_simd(level, [&](auto chosen) { bytes = rank_packs_scratch_bytes<chosen()>(length); });
+  }
+  return round_up(bytes, 64);
 }
 
 void rank_on_cpu(const Intake& intake, SimdLevel level) {
   const Range slots = intake.slots;
-  if (!has_short_ranks(intake.length)) {
-    return parallel_for(slots, [&](Range piece) {
-      for (Index slot = piece.begin; slot < piece.end; ++slot) rank_one(intake, slot);
-    });
-  }
+  const bool in_packs = has_short_ranks(intake.length);
   // Whole packs at every level, and enough values to be worth a thread.
-  const Index job = round_up(ceil_div(64'000, intake.length), 16);
-  parallel_for({0, ceil_div(slots.size(), job)}, [&](Range jobs) {
+  const Index job = in_packs ? round_up(ceil_div(64'000, intake.length), 16) : 1;
+  const Index job_count = ceil_div(slots.size(), job);
+  const auto rank = [&](Range jobs, std::byte* scratch) {
     const Range piece{slots.begin + jobs.begin * job,
                       lesser(slots.begin + jobs.end * job, slots.end)};
-    with_simd(level, [&](auto chosen) { rank_packs<chosen()>(intake, piece); });
+    if (in_packs) {
+      return with_simd(level, [&](auto chosen) { rank_packs<chosen()>(intake, piece, scratch); });
+    }
+    for (Index slot = piece.begin; slot < piece.end; ++slot) {
+      rank_one(intake, slot, reinterpret_cast<Sample*>(scratch));
+    }
+  };
+  const Index bytes = rank_thread_bytes(intake.length, level);
+  if (intake.scratch == nullptr) {
+    return parallel_for({0, job_count}, [&](Range jobs) { rank(jobs, thread_scratch(bytes)); });
+  }
+  const Index parts = lesser(intake.workers, job_count);
+  parallel_for({0, parts}, [&](Range own) {
+    rank({job_count * own.begin / parts, job_count * own.end / parts},
+         intake.scratch + own.begin * bytes);
   });
 }
 

@@ -22,6 +22,8 @@ PLAIT_HD constexpr Position tied_rank(Position begin, Position end, int length) 
 void rank_on_cpu(const Intake& intake, SimdLevel level);
 void rank_on_gpu(Stream stream, const Intake& intake);
 
+/// What each thread of rank_on_cpu works in; a multiple of 64.
+Index rank_thread_bytes(Index length, SimdLevel level);
 /// What rank_on_gpu needs as Intake::scratch.
 Index rank_scratch_bytes(io::DataType type, Index length, Index voxels);
 
@@ -29,15 +31,18 @@ Index rank_scratch_bytes(io::DataType type, Index length, Index voxels);
 
 /// Ranks `slots`, whose ranks are short, a voxel in each lane.
 template <SimdLevel level>
-void rank_packs(const Intake& intake, Range slots);
-
-/// Ranks one series by comparison sort.
-void rank_one(const Intake& intake, Index slot);
+void rank_packs(const Intake& intake, Range slots, std::byte* scratch);
+template <SimdLevel level>
+Index rank_packs_scratch_bytes(Index length);
 
 struct Sample {
   double value;
   int time;
 };
+
+/// Ranks one series by comparison sort, in room for a sample of each time point.
+void rank_one(const Intake& intake, Index slot, Sample* samples);
+
 /// Ranks `count` samples that fill the sorted series from position `first`.
 void rank_samples(Sample* samples, int count, int first, int length, std::int16_t* ranks);
 

@@ -45,11 +45,14 @@ struct Doubt {
 
 class PackRanker {
  public:
-  explicit PackRanker(const Intake& intake) : intake_(intake), length_(intake.length) {
+  static Index scratch_bytes(Index length) {
+    return length * (2 * Index{pack_bytes} + Index{sizeof(Sample) + sizeof(Doubt)}) +
+           TimedSort::bytes(static_cast<int>(length));
+  }
+
+  PackRanker(const Intake& intake, std::byte* scratch) : intake_(intake), length_(intake.length) {
     while (1 << time_bits_ < length_) ++time_bits_;
     const Index packs = Index{length_} * pack_bytes;
-    std::byte* scratch = thread_scratch(2 * packs + TimedSort::bytes(length_) +
-                                        length_ * Index{sizeof(Sample) + sizeof(Doubt)});
     const auto take = [&]<class T>(T*& array, Index bytes) {
       array = reinterpret_cast<T*>(scratch);
       scratch += bytes;
@@ -220,7 +223,7 @@ class PackRanker {
     const Index slot = slots_.begin + lane;
     const bool usable = (usable_ >> lane & 1) != 0;
     // Rounding to float may have overflowed, or left nothing.
-    if (!usable && (faithful_ >> lane & 1) == 0) return rank_one(intake_, slot);
+    if (!usable && (faithful_ >> lane & 1) == 0) return rank_one(intake_, slot, samples_);
     std::int16_t* ranks = ranks_of(lane);
     const int kept = usable ? length_ : 0;
     const int padded = intake_.ring.used_bytes / 2;
@@ -261,8 +264,13 @@ class PackRanker {
 }  // namespace
 
 template <>
-void rank_packs<this_level>(const Intake& intake, Range slots) {
-  PackRanker ranker(intake);
+Index rank_packs_scratch_bytes<this_level>(Index length) {
+  return PackRanker::scratch_bytes(length);
+}
+
+template <>
+void rank_packs<this_level>(const Intake& intake, Range slots, std::byte* scratch) {
+  PackRanker ranker(intake, scratch);
   const auto pack_at = [&](Index first) { return Range{first, lesser(first + lanes, slots.end)}; };
   for (Index first = slots.begin; first < slots.end; first += lanes) {
     ranker.rank(pack_at(first), pack_at(first + lanes));

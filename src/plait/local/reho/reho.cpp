@@ -25,6 +25,7 @@ class Reho final : public Analysis {
   Index prepared_element_bytes(Index length) const override {
     return has_short_ranks(length) ? 2 : 4;
   }
+  Index cpu_scratch_bytes(Index length) const override { return rank_thread_bytes(length, level_); }
   Index gpu_scratch_bytes(io::DataType type, Index length, Index voxels) const override {
     return rank_scratch_bytes(type, length, voxels);
   }
@@ -68,11 +69,14 @@ RehoResult reho(Context& ctx, const Source& source, const RehoOptions& options) 
           source.series.voxels(), options};
 }
 
-double reho_seconds_per_value(const Neighbourhood& neighbourhood) {
+double reho_seconds_per_value(const Neighbourhood& neighbourhood, Index length) {
   constexpr Index any = Neighbourhood::most_voxels;
   constexpr double slowdown[] = {4, 1.6, 1};  // by SimdLevel
   const double runs = neighbourhood.runs({any, any, any}, false).size();
-  return (2 + 0.06 * runs) * 1e-9 * slowdown[static_cast<int>(simd_level())];
+  const double in_packs = (2 + 0.06 * runs) * slowdown[static_cast<int>(simd_level())];
+  const double by_comparison = has_short_ranks(length) ? 0 : 70;
+  const double for_each_voxel = 4.0 * neighbourhood.size();
+  return (in_packs + by_comparison + for_each_voxel / length) * 1e-9;
 }
 
 }  // namespace local

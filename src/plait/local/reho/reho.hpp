@@ -53,7 +53,7 @@ namespace local {
 RehoResult reho(Context& ctx, const Source& source, const RehoOptions& options);
 
 /// About how long one CPU thread takes for each value of the series.
-double reho_seconds_per_value(const Neighbourhood& neighbourhood);
+double reho_seconds_per_value(const Neighbourhood& neighbourhood, Index length);
 
 }  // namespace local
 }  // namespace plait

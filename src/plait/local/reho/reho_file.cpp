@@ -15,7 +15,7 @@ RunSummary reho_file(const RehoJob& job, const RunOptions& options) {
         fmt::format("no voxel can have {} neighbours, since the neighbourhood has {}",
                     job.min_neighbours, neighbourhood.size()));
   }
-  Context& ctx = scan.start(local::reho_seconds_per_value(neighbourhood));
+  Context& ctx = scan.start(local::reho_seconds_per_value(neighbourhood, scan.length()));
   const RehoResult result = local::reho(
       ctx, scan.source(),
       {neighbourhood, scan.mask(), job.min_neighbours, scan.working_memory(), options.progress});

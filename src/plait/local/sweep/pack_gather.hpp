@@ -7,7 +7,7 @@ namespace plait::local {
 namespace {
 
 /// Loads the series of up to `lanes` slots as floats, a pack for each time point. Spare lanes
-/// repeat the last slot. Types wider than float lose their first value and are then rounded, which
+/// repeat the last slot. Types wider than float lose a typical value and are then rounded, which
 /// keeps their order but may make unequal values equal.
 template <class Stored>
 class PackGather {
@@ -22,12 +22,16 @@ class PackGather {
 
   /// Returns the lanes in which no two values were made equal, as bits.
   unsigned into(Floats* tile) const {
-    if (step_ == 1) return along_time(tile);
-    Values first{};
-    if constexpr (is_wide) first = across_voxels(0);
+    Values typical{};
+    if constexpr (is_wide) {
+      // A median, since all precision would be lost beside an outlier.
+      const Values a = across_voxels(0), b = across_voxels(length_ / 2);
+      typical = greatest(least(a, b), least(greatest(a, b), across_voxels(length_ - 1)));
+    }
+    if (step_ == 1) return along_time(tile, typical);
     Ints rounded{};
     const auto fill = [&](auto values_at) {
-      for (int t = 0; t < length_; ++t) tile[t] = narrow(values_at(t), first, rounded);
+      for (int t = 0; t < length_; ++t) tile[t] = narrow(values_at(t), typical, rounded);
     };
     if (is_full_ && series_[lanes - 1] == series_[0] + (lanes - 1)) {
       fill([&](int t) { return adjacent(series_[0] + t * step_); });
@@ -56,12 +60,12 @@ class PackGather {
     }(std::make_integer_sequence<int, lanes>{});
   }
 
-  [[gnu::always_inline]] static Floats narrow(const Values& values, const Values& first,
+  [[gnu::always_inline]] static Floats narrow(const Values& values, const Values& typical,
                                               Ints& rounded) {
     if constexpr (is_wide) {
-      const auto result = __builtin_convertvector(values - first, Floats);
+      const auto result = __builtin_convertvector(values - typical, Floats);
       // Exact where nothing is left over; NaN and a loss too small for float both count.
-      const Values lost = __builtin_convertvector(result, Values) + first - values;
+      const Values lost = __builtin_convertvector(result, Values) + typical - values;
       const auto bits = __builtin_bit_cast(Pack<std::uint64_t>, lost) << 1;
       rounded |= __builtin_convertvector(bits | bits >> 32, Ints) != 0;
       return result;
@@ -70,21 +74,20 @@ class PackGather {
     }
   }
 
-  unsigned along_time(Floats* tile) const {
+  unsigned along_time(Floats* tile, const Values& typical) const {
     Ints rounded[lanes] = {};
     int t = 0;
     for (; t + lanes <= length_; t += lanes) {
       Floats square[lanes];
 #pragma GCC unroll 16
       for (int lane = 0; lane < lanes; ++lane) {
-        const Values first = Values{} + static_cast<ValueOf<Stored>>(*series_[lane]);
-        square[lane] = narrow(adjacent(series_[lane] + t), first, rounded[lane]);
+        square[lane] = narrow(adjacent(series_[lane] + t), Values{} + typical[lane], rounded[lane]);
       }
       transpose(square);
       for (int i = 0; i < lanes; ++i) tile[t + i] = square[i];
     }
     Ints rounded_in_tail{};
-    for (; t < length_; ++t) tile[t] = narrow(across_voxels(t), across_voxels(0), rounded_in_tail);
+    for (; t < length_; ++t) tile[t] = narrow(across_voxels(t), typical, rounded_in_tail);
     unsigned any = bits_of(rounded_in_tail);
     for (int lane = 0; lane < lanes; ++lane) any |= bits_of(rounded[lane]) != 0 ? 1U << lane : 0;
     return ~any;

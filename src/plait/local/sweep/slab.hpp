@@ -63,7 +63,10 @@ struct Intake {
   Range slots;
   const std::int32_t* voxels = nullptr;  // for each of `slots`; null if slots are voxels
   Ring ring;
-  std::byte* scratch = nullptr;  // on the GPU, as much as the analysis asked for
+  /// What the analysis asked for. On the CPU it is null, and each thread finds its own, unless the
+  /// budget has room for only `workers` threads' worth.
+  std::byte* scratch = nullptr;
+  int workers = 0;
 };
 
 /// A part of the volume: a range of x and y, with its halo, through all z.

@@ -26,6 +26,8 @@ struct Layout {
   SweepGeometry geometry;
   Index used_bytes, pitch;  // of a row of the ring
   SweepCosts costs;
+  int workers = 0;         // as in Intake
+  Index worker_bytes = 0;  // of scratch
 };
 
 /// Raw bytes for one step: enough to keep the device busy, and few enough for steps to overlap.
@@ -68,7 +70,14 @@ Layout::Layout(const Context& ctx, const Source& source, const Analysis& analysi
     costs.largest_intake = std::clamp<Index>(options.memory / (2 * Feed::depth * series_bytes), 1,
                                              costs.largest_intake);
   }
-  costs.budget = greater(in_memory - maps_bytes, in_memory / 2);
+  const Index scratch_share = in_memory / 4;
+  if (!ctx.has_gpu()) {
+    worker_bytes = analysis.cpu_scratch_bytes(series.length());
+    const Index affordable = greater(scratch_share / worker_bytes, 1);
+    if (affordable < ctx.threads()) workers = static_cast<int>(affordable);
+  }
+  const Index all_scratch = lesser(worker_bytes * ctx.threads(), scratch_share);
+  costs.budget = greater(in_memory - maps_bytes - all_scratch, in_memory / 2);
   costs.preferred_bytes = ctx.has_gpu() ? costs.budget
                           : source.read ? greater(series.bytes(), 100 * megabyte)
                                         : 100 * megabyte;
@@ -104,20 +113,23 @@ class TileSweep {
         plan_(plan),
         rows_(ctx.array<std::byte>({layout.pitch, plan.ring_capacity})),
         norms_(ctx.array<double>(plan.ring_capacity)),
+        workers_scratch_(ctx.array<std::byte>(layout.workers * layout.worker_bytes)),
         slot_of_voxel_(ctx.borrow(plan.slot_of_voxel)),
         voxel_of_slot_(ctx.borrow(plan.voxel_of_slot)) {}
 
   Task prepare(const TilePlan::Step& step, const Feed& feed, const Access<const std::byte>& raw) {
     const auto [rows, wrapped] = rows_of(step.slots, plan_.ring_capacity);
-    const Array<std::byte> scratch = ctx_.array<std::byte>(
-        ctx_.has_gpu()
-            ? analysis_.gpu_scratch_bytes(series_.type, series_.length(), step.slots.size())
-            : 0);
+    const Array<std::byte> scratch = ctx_.has_gpu()
+                                         ? ctx_.array<std::byte>(analysis_.gpu_scratch_bytes(
+                                               series_.type, series_.length(), step.slots.size()))
+                                         : workers_scratch_;
     const auto intake = [this, &step, &feed](const auto& bytes, const auto& voxels,
                                              const auto& spare, const auto& ring_rows,
                                              const auto& norms, const auto&... /*wrapped*/) {
-      Intake result{
-          .slots = step.slots, .voxels = data_or_null(voxels), .scratch = data_or_null(spare)};
+      Intake result{.slots = step.slots,
+                    .voxels = data_or_null(voxels),
+                    .scratch = data_or_null(spare),
+                    .workers = layout_.workers};
       result.ring = ring(step.slots, ring_rows, norms);
       feed.locate(bytes, step.voxels, result);
       return result;
@@ -207,6 +219,7 @@ class TileSweep {
   const TilePlan& plan_;
   Array<std::byte> rows_;
   Array<double> norms_;
+  Array<std::byte> workers_scratch_;
   Array<const std::int32_t> slot_of_voxel_, voxel_of_slot_;
 };
 
@@ -232,6 +245,13 @@ std::shared_ptr<const float[]> sweep(Context& ctx, const Source& source, const A
   if (!options.mask.empty() && std::ssize(options.mask) != series.voxels()) {
     throw std::invalid_argument(fmt::format("the mask has {} voxels but the series has {}",
                                             options.mask.size(), series.voxels()));
+  }
+  if (series.data == nullptr && !source.read) {
+    throw std::invalid_argument("the series' pointer is null");
+  }
+  if (options.memory < 0) {
+    throw std::invalid_argument(
+        fmt::format("the memory budget is {} bytes; give 0 for what is available", options.memory));
   }
   const Layout layout(ctx, source, analysis, options);
   const Tiling tiling(layout.geometry, layout.costs);

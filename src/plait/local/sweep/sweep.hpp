@@ -31,6 +31,8 @@ class Analysis {
 
   virtual int map_count() const = 0;
   virtual Index prepared_element_bytes(Index length) const = 0;
+  /// What `prepare` works in: for each CPU thread, and for so many voxels on the GPU.
+  virtual Index cpu_scratch_bytes(Index length) const = 0;
   virtual Index gpu_scratch_bytes(io::DataType type, Index length, Index voxels) const = 0;
 
   virtual void prepare(const Intake& intake) const = 0;
