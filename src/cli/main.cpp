@@ -6,6 +6,10 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 
+#ifndef PLAIT_VERSION  // clang-tidy must guess the flags of a file in a unity build
+#define PLAIT_VERSION "unknown"
+#endif
+
 namespace {
 
 constexpr int failure = 1;
