@@ -19,6 +19,7 @@ target_include_directories(plait PUBLIC
 target_link_libraries(plait PRIVATE fmt::fmt)
 
 add_subdirectory(src/plait/runtime)
+add_subdirectory(src/plait/patterns)
 add_subdirectory(src/plait/io)
 add_subdirectory(src/plait/local)
 add_subdirectory(src/plait/report)

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "plait/plait.hpp"
+#include "plait/local/phantom.hpp"
+#include "plait/local/reho/reho.hpp"
+#include "plait/runtime/machine.hpp"
 
 namespace plait::bench {
 
@@ -29,5 +31,8 @@ void tasks_on_cpu();
 void tasks_on_gpu();
 void overlap_on_gpu();
 void compiling();
+void patterns_on_cpu();
+void patterns_on_gpu();
+void nested_on_gpu();
 
 }  // namespace plait::bench

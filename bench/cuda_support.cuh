@@ -1,6 +1,7 @@
 // Plain CUDA, for the baselines.
 #pragma once
 
+#include <cuda/std/chrono>
 #include <memory>
 #include <stdexcept>
 #include <vector>
@@ -19,6 +20,14 @@ std::shared_ptr<T> device_memory(Index count) {
   T* memory = nullptr;
   check(cudaMalloc(&memory, count * sizeof(T)));
   return {memory, cudaFree};
+}
+
+template <class Duration = cuda::std::chrono::microseconds>
+__global__ void busy_for(int time) {
+  using Clock = cuda::std::chrono::system_clock;
+  const auto end = Clock::now() + Duration(time);
+  while (Clock::now() < end) {
+  }
 }
 
 class Streams {
@@ -44,6 +53,18 @@ inline double seconds_until_idle(const std::function<void()>& enqueue, int repea
         check(cudaGetLastError());
       },
       repeats);
+}
+
+/// The same for each of `calls` calls of a CUB function, which first gives the size of its scratch.
+inline double seconds_with_scratch(const std::function<cudaError_t(void*, std::size_t&)>& call,
+                                   int calls = 1) {
+  std::size_t bytes = 0;
+  check(call(nullptr, bytes));
+  const auto scratch = device_memory<char>(bytes + 1);
+  return seconds_until_idle([&] {
+           for (int i = 0; i < calls; ++i) check(call(scratch.get(), bytes));
+         }) /
+         calls;
 }
 
 }  // namespace plait::bench

@@ -19,10 +19,12 @@ struct Group {
 
 // Commands first: a child's peak memory starts from that of this process.
 constexpr Group groups[] = {
-    {"reho-command", bench::reho_commands, false}, {"reho-cpu", bench::reho_on_cpu, false},
-    {"tasks-cpu", bench::tasks_on_cpu, false},     {"compiling", bench::compiling, false},
+    {"reho-command", bench::reho_commands, false},   {"reho-cpu", bench::reho_on_cpu, false},
+    {"tasks-cpu", bench::tasks_on_cpu, false},       {"compiling", bench::compiling, false},
+    {"patterns-cpu", bench::patterns_on_cpu, false},
 #ifdef PLAIT_HAS_CUDA
-    {"reho-gpu", bench::reho_on_gpu, true},        {"tasks-gpu", bench::tasks_on_gpu, true},
+    {"patterns-gpu", bench::patterns_on_gpu, true},  {"nested", bench::nested_on_gpu, true},
+    {"reho-gpu", bench::reho_on_gpu, true},          {"tasks-gpu", bench::tasks_on_gpu, true},
     {"overlap", bench::overlap_on_gpu, true},
 #endif
 };

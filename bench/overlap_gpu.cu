@@ -1,5 +1,4 @@
 // Concurrent kernels, copies and priorities, beside hand-written CUDA.
-#include <cuda/std/chrono>
 #include <thread>
 
 #include "benchmarks.hpp"
@@ -8,13 +7,6 @@
 
 namespace plait::bench {
 namespace {
-
-__global__ void busy_for(int microseconds) {
-  using Clock = cuda::std::chrono::system_clock;
-  const auto end = Clock::now() + cuda::std::chrono::microseconds(microseconds);
-  while (Clock::now() < end) {
-  }
-}
 
 __global__ void add_one(float* values, Index count) {
   const Index i = blockIdx.x * Index{blockDim.x} + threadIdx.x;

@@ -18,6 +18,7 @@ void reho_on_gpu() {
 
   print_heading("ReHo of the reference volume, already on the " + ctx.device_name());
   std::vector<std::optional<double>> pytorch;
+  pytorch.reserve(radii.size());
   for (const double radius : radii)
     pytorch.push_back(peer_seconds({"pytorch", std::to_string(radius)}));
   for (const Variant& variant : variants) {

@@ -12,5 +12,6 @@ endfunction()
 
 add_subdirectory(io)
 add_subdirectory(local)
+add_subdirectory(patterns)
 add_subdirectory(report)
 add_subdirectory(runtime)

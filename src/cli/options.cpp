@@ -12,8 +12,6 @@
 namespace plait::cli {
 namespace {
 
-constexpr int most_threads = 1024;  // that a Context takes
-
 Index parse_bytes(const std::string& text) {
   double number = 0;
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -88,14 +86,14 @@ template std::vector<Index> parse_numbers(const std::string&, int, bool);
 template std::vector<double> parse_numbers(const std::string&, int, bool);
 
 void Run::add_options(CLI::App& command) {
-  add_parsed(
-      command, "--threads", "N", "CPU threads (default: all that the process may use)",
-      [this](const std::string& text) {
-        options_.threads = parse_number<int>(text);
-        if (options_.threads < 1 || options_.threads > most_threads) {
-          throw std::invalid_argument(fmt::format("give 1 to {}, not {}", most_threads, text));
-        }
-      });
+  add_parsed(command, "--threads", "N", "CPU threads (default: all that the process may use)",
+             [this](const std::string& text) {
+               options_.threads = parse_number<int>(text);
+               if (options_.threads < 1 || options_.threads > ContextOptions::most_threads) {
+                 throw std::invalid_argument(
+                     fmt::format("give 1 to {}, not {}", ContextOptions::most_threads, text));
+               }
+             });
   command.add_flag("--force", options_.force, "Replace outputs that exist");
   command.add_flag("--quiet", quiet_, "Print nothing but errors");
   add_path(command, "--trace", trace_, "Write a timeline, for Perfetto or 'plait report'");

@@ -24,9 +24,9 @@ TEST(Tiling, EveryPlanKeepsToItsBudgetAndCoversEachCentreOnce) {
 
     const Tiling tiling(geometry, costs);
     Index centres = 0;
-    for (const Box& tile : tiling.tiles(geometry)) {
+    for (const Tile& tile : tiling.tiles(geometry)) {
       const TilePlan plan(geometry, tile, tiling);
-      centres += tile.size();
+      centres += tile.centre.size();
       const Index index_bytes = 4 * (plan.slot_of_voxel.size() + plan.voxel_of_slot.size());
       ASSERT_LE(plan.ring_capacity * costs.ring_bytes_per_voxel + index_bytes +
                     tiling.intake * costs.intake_bytes_per_voxel,

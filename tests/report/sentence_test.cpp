@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include "report/handmade.hpp"
 
 namespace plait::test {

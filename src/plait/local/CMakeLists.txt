@@ -18,7 +18,7 @@ endif()
 target_sources(plait PRIVATE
   neighbourhood.cpp phantom.cpp scan.cpp simd/level.cpp ranks/ranks.cpp
   reho/reho.cpp reho/reho_file.cpp
-  sweep/feed.cpp sweep/sweep.cpp sweep/throttle.cpp sweep/tiling.cpp)
+  sweep/feed.cpp sweep/sweep.cpp sweep/tiling.cpp)
 
 if(PLAIT_HAS_CUDA)
   target_sources(plait PRIVATE ranks/ranks.cu reho/concordance.cu)

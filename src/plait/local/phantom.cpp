@@ -5,7 +5,6 @@
 
 #include "plait/io/image_writer.hpp"
 #include "plait/io/output.hpp"
-#include "plait/local/sweep/throttle.hpp"
 
 namespace plait {
 namespace {
@@ -117,23 +116,28 @@ void write_phantom(Context& ctx, const std::filesystem::path& path, const Phanto
                          io::axis_aligned_space({3, 3, 3}, 2), force);
   const Index part = lesser(phantom.size(), 4 << 20);
   const Array<float> buffers = ctx.array<float>({part, 2});
-  const Array<char> file = ctx.array<char>(1);  // keeps the writes in order
-  local::Throttle throttle("writing", progress);
-  for (Index first = 0; first < phantom.size(); first += part) {
-    const Range count{0, lesser(part, phantom.size() - first)};
-    const Range turn{first / part % 2, first / part % 2 + 1};
-    const double share = static_cast<double>(first) / phantom.size();
-    const auto fill = [&, first](View<float> to) {
+  const auto box_of = [&](const Item& item) {
+    Box box = Extents(lesser(part, phantom.size() - item.number * part)).box;
+    box[1] = {item.slot, item.slot + 1};
+    return box;
+  };
+  Pipeline pipeline(ctx, 2);
+  pipeline.parallel("phantom", [&](const Item& item) {
+    const auto fill = [&, first = item.number * part](View<float> to) {
       phantom.fill(first, std::span(to.data(), to.size()));
     };
-    const auto append = [&](View<const float> from, auto /*file*/) {
+    return ctx.on_host(item.label, fill, buffers.write(box_of(item)));
+  });
+  pipeline.serial("write", [&](const Item& item) {
+    const auto append = [&](View<const float> from) {
       writer.append(std::span(from.data(), from.size()), on_task_threads);
     };
-    throttle.add(ctx.on_host("phantom", fill, buffers.write(count, turn)), share);
-    throttle.add(ctx.on_host("write", append, buffers.read(count, turn), file.update()), share);
-    throttle.wait_until(4);
-  }
-  throttle.wait_until(0);
+    return ctx.on_host(item.label, append, buffers.read(box_of(item)));
+  });
+  local::run_items(pipeline, ceil_div(phantom.size(), part), [&](Index number) {
+    if (progress) progress("writing", static_cast<double>(number * part) / phantom.size());
+  });
+  if (progress) progress("writing", 1);  // the last chance to stop
   writer.commit();
 }
 

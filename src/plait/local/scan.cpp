@@ -10,7 +10,6 @@
 #include "plait/io/mask.hpp"
 #include "plait/io/output.hpp"
 #include "plait/local/simd/level.hpp"
-#include "plait/local/sweep/throttle.hpp"
 #include "plait/runtime/machine.hpp"
 
 namespace plait::local {
@@ -123,14 +122,20 @@ Context& Scan::start(double cpu_seconds_per_value) {
     open();
     inflate(*context_, [] {});
   } else {
+    Context starter({.device = Device::cpu, .threads = 1, .timeline = options.timeline});
     Context reader(
         {.device = Device::cpu, .threads = options.threads, .timeline = options.timeline});
-    inflate(reader, open);
+    const Task started = starter.on_host("start the GPU", open);
+    const auto check_start = [&] { with_own_errors([&] { started.wait(); }); };
+    inflate(reader, [&] {
+      if (started.done()) check_start();
+    });
+    check_start();
   }
   return *context_;
 }
 
-void Scan::inflate(Context& ctx, const std::function<void()>& meanwhile) {
+void Scan::inflate(Context& ctx, const std::function<void()>& now_and_then) {
   const Index bytes = source_.series.bytes();
   const Index budget = options_.memory > 0 ? options_.memory : available_memory() / 4 * 3;
   const bool fits = bytes <= budget / 4 * 3;
@@ -148,40 +153,38 @@ void Scan::inflate(Context& ctx, const std::function<void()>& meanwhile) {
   }
 
   const Array<std::byte> buffer = ctx.borrow(inflated_.data(), capacity);
-  const Array<char> input = ctx.array<char>(1), output = ctx.array<char>(1);  // keep the order
   const auto span_of = [](auto view) { return std::span(view.data(), view.size()); };
-  const auto piece_at = [&](Index offset) {
+  const auto piece = [&](Index number) {
+    const Index offset = number * inflated_piece;
     return Range{offset % capacity, offset % capacity + lesser(inflated_piece, bytes - offset)};
   };
-  Throttle throttle("reading", options_.progress);
-  // The device starts while about a second's work is queued.
-  const Index queued_at_start = lesser(bytes, 1 << 30);
-  for (Index offset = 0; offset < bytes; offset += inflated_piece) {
-    const double share = static_cast<double>(offset) / bytes;
-    const Range piece = piece_at(offset);
-    throttle.add(ctx.on_host(
-                     "inflate", [=, this](auto to, auto) { file_.read_next(span_of(to)); },
-                     buffer.write(piece), input.update()),
-                 share);
-    if (!fits) {
-      throttle.add(ctx.on_host(
-                       "spill", [=, this](auto from, auto) { spilled_->append(span_of(from)); },
-                       buffer.read(piece), output.update()),
-                   share);
-    } else if (const Index ahead = offset + 2 * inflated_piece;
-               ahead < bytes && ctx.threads() > 1) {
-      // Another thread takes the page faults, just ahead of the data that has really arrived.
-      const auto touch = [](auto to, auto) {
+  const Index pieces = ceil_div(bytes, inflated_piece);
+  Pipeline pipeline(ctx, 4);
+  pipeline.serial("inflate", [&](const Item& item) {
+    return ctx.on_host(
+        item.label, [&](auto to) { file_.read_next(span_of(to)); },
+        buffer.write(piece(item.number)));
+  });
+  if (!fits) {
+    pipeline.serial("spill", [&](const Item& item) {
+      return ctx.on_host(
+          item.label, [&](auto from) { spilled_->append(span_of(from)); },
+          buffer.read(piece(item.number)));
+    });
+  } else if (ctx.threads() > 1) {
+    // Another thread takes the page faults, just ahead of the data that has really arrived.
+    pipeline.parallel("touch", [&](const Item& item) {
+      const auto touch = [](auto to) {
         for (Index i = 0; i < to.size(); i += 4096) to.data()[i] = {};
       };
-      throttle.add(ctx.on_host("touch", touch, buffer.write(piece_at(ahead)), buffer.read(piece)),
-                   share);
-    }
-    if (offset + inflated_piece < queued_at_start) continue;
-    if (offset < queued_at_start) meanwhile();
-    throttle.wait_until(8);
+      const Index ahead = item.number + 2;
+      return ahead < pieces ? ctx.on_host(item.label, touch, buffer.write(piece(ahead))) : Task{};
+    });
   }
-  throttle.wait_until(0);
+  run_items(pipeline, pieces, [&](Index number) {
+    now_and_then();
+    if (options_.progress) options_.progress("reading", static_cast<double>(number) / pieces);
+  });
   file_.finish();
   if (!fits) inflated_ = {};
 }

@@ -63,7 +63,7 @@ class Scan {
 
  private:
   bool gpu_would_be_faster(double cpu_seconds_per_value) const;
-  void inflate(Context& ctx, const std::function<void()>& meanwhile);
+  void inflate(Context& ctx, const std::function<void()>& now_and_then);
 
   RunOptions options_;
   io::ImageFile file_;

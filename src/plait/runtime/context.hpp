@@ -47,6 +47,8 @@ enum class Device : std::uint8_t {
 };
 
 struct ContextOptions {
+  static constexpr int most_threads = 1024;
+
   Device device = Device::automatic;
   int threads = 0;          // CPU threads; by default, available_threads()
   Index device_memory = 0;  // the budget in bytes; by default, 90% of what is free

@@ -13,16 +13,15 @@ namespace {
 
 /// Submitting blocks while this many operations are unfinished, which bounds the memory.
 constexpr Index window = 16384;
-constexpr int most_threads = 1024;
 constexpr int most_staging_threads = 12;  // with an H100, as fast as 16, and a third faster than 8
 
 int thread_count(const ContextOptions& options) {
-  if (options.threads < 0 || options.threads > most_threads || options.device_memory < 0 ||
-      options.streams < 1) {
+  if (options.threads < 0 || options.threads > ContextOptions::most_threads ||
+      options.device_memory < 0 || options.streams < 1) {
     throw std::invalid_argument(fmt::format(
         "a context needs 0 to {} threads (got {}), a budget of 0 or more bytes (got {}) and 1 or "
         "more streams (got {})",
-        most_threads, options.threads, options.device_memory, options.streams));
+        ContextOptions::most_threads, options.threads, options.device_memory, options.streams));
   }
   return options.threads > 0 ? options.threads : available_threads();
 }

@@ -280,6 +280,7 @@ void launch(Stream stream, const Intake& intake) {
   } else {
     const Index padded = padded_length(intake.length);
     const bool in_shared = intake.scratch == nullptr;
+    // If this fails, the runtime finds its error after the launch.
     cudaFuncSetAttribute(rank_by_block<Value>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                          shared_bytes);
     rank_by_block<Value>

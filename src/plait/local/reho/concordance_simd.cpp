@@ -141,8 +141,8 @@ class Patch {
       *moves_end_++ = {static_cast<int>(end - entering), static_cast<int>(room_end - leaving),
                        x == start,
                        x >= first && is_centre(x) ? squares + (x - xs_.begin) : nullptr};
-      if (end != leaving) __builtin_memmove(end, leaving, (room_end - leaving) * sizeof *end);
-      rows_end_ = end + (room_end - leaving);
+      while (leaving != room_end) *end++ = *leaving++;
+      rows_end_ = end;
     }
   }
 

@@ -27,18 +27,16 @@ Box Feed::box_of(Range voxels) const {
   return box;
 }
 
-Access<const std::byte> Feed::fetch(Range voxels, Throttle& throttle, double share) {
-  if (!source_.read) {
-    const Box box = box_of(voxels);
-    return whole_.read(box[0], box[1]);
-  }
-  const Box box = box_of({0, voxels.size()});
-  const Array<std::byte>& buffer = buffers_[turn_++ % depth];
-  throttle.add(ctx_.on_host(
-                   "read", [this, voxels](const View<std::byte>& bytes) { read(voxels, bytes); },
-                   buffer.write(box[0], box[1])),
-               share);
-  return buffer.read(box[0], box[1]);
+Task Feed::fetch(const Item& item, Range voxels) {
+  if (!source_.read || voxels.size() == 0) return {};
+  return ctx_.on_host(
+      item.label, [this, voxels](const View<std::byte>& bytes) { read(voxels, bytes); },
+      buffers_[item.number % depth].write(box_of({0, voxels.size()})));
+}
+
+Access<const std::byte> Feed::bytes_of(const Item& item, Range voxels) const {
+  return source_.read ? buffers_[item.number % depth].read(box_of({0, voxels.size()}))
+                      : whole_.read(box_of(voxels));
 }
 
 void Feed::read(Range voxels, const View<std::byte>& bytes) const {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "plait/local/sweep/throttle.hpp"
+#include "plait/local/sweep/sweep.hpp"
 
 namespace plait::local {
 
@@ -14,8 +14,9 @@ class Feed {
 
   Feed(Context& ctx, const Source& source, Index most_voxels);
 
-  /// Submits the reading of `voxels`, if they are in a file, and returns their bytes.
-  Access<const std::byte> fetch(Range voxels, Throttle& throttle, double share);
+  /// Submits the reading of an item's voxels, if they are in a file.
+  Task fetch(const Item& item, Range voxels);
+  Access<const std::byte> bytes_of(const Item& item, Range voxels) const;
 
   /// Fills in where a task's view of those bytes has each series.
   void locate(const View<const std::byte>& bytes, Range voxels, Intake& intake) const;
@@ -31,7 +32,6 @@ class Feed {
   const bool time_slowest_;
   Array<const std::byte> whole_;
   std::vector<Array<std::byte>> buffers_;
-  std::size_t turn_ = 0;
 };
 
 }  // namespace plait::local

@@ -15,7 +15,7 @@ namespace {
 constexpr Index megabyte = 1 << 20;
 constexpr Index most_voxels = (Index{1} << 31) - 1;
 constexpr Index longest_series = Index{1} << 27;
-constexpr std::size_t tasks_in_flight = 16;
+constexpr int steps_in_flight = 6;
 
 /// Everything that is fixed before the first task.
 struct Layout {
@@ -117,7 +117,9 @@ class TileSweep {
         slot_of_voxel_(ctx.borrow(plan.slot_of_voxel)),
         voxel_of_slot_(ctx.borrow(plan.voxel_of_slot)) {}
 
-  Task prepare(const TilePlan::Step& step, const Feed& feed, const Access<const std::byte>& raw) {
+  Task prepare(const Item& item, const Feed& feed) {
+    const TilePlan::Step& step = plan_.steps[item.number];
+    if (step.slots.size() == 0) return {};
     const auto [rows, wrapped] = rows_of(step.slots, plan_.ring_capacity);
     const Array<std::byte> scratch = ctx_.has_gpu()
                                          ? ctx_.array<std::byte>(analysis_.gpu_scratch_bytes(
@@ -135,16 +137,18 @@ class TileSweep {
       return result;
     };
     return ctx_.on_either(
-        "prepare", [this, intake](const auto&... views) { analysis_.prepare(intake(views...)); },
+        item.label, [this, intake](const auto&... views) { analysis_.prepare(intake(views...)); },
         [this, intake](Stream stream, const auto&... views) {
           analysis_.prepare(stream, intake(views...));
         },
-        raw, voxel_of_slot_.read(indexed() ? step.slots : Range{}), scratch.write(),
-        rows_.write(all, rows), norms_.write(rows), rows_.write(all, wrapped),
+        feed.bytes_of(item, step.voxels), voxel_of_slot_.read(indexed() ? step.slots : Range{}),
+        scratch.write(), rows_.write(all, rows), norms_.write(rows), rows_.write(all, wrapped),
         norms_.write(wrapped));
   }
 
-  Task analyse(const TilePlan::Step& step, const Array<const Run>& runs, const Array<float>& maps) {
+  Task analyse(const Item& item, const Array<const Run>& runs, const Array<float>& maps) {
+    const TilePlan::Step& step = plan_.steps[item.number];
+    if (step.lines.size() == 0) return {};
     const auto [rows, wrapped] = rows_of(step.slots_read, plan_.ring_capacity);
     const Index width = plan_.region[0].size();
     const Range listed{step.lines_read.begin * width, step.lines_read.end * width};
@@ -155,7 +159,7 @@ class TileSweep {
       return describe(step, shape, slots, outputs, ring(step.slots_read, ring_rows, norms));
     };
     return ctx_.on_either(
-        "analyse", [this, slab](const auto&... views) { analysis_.analyse(slab(views...)); },
+        item.label, [this, slab](const auto&... views) { analysis_.analyse(slab(views...)); },
         [this, slab](Stream stream, const auto&... views) {
           analysis_.analyse(stream, slab(views...));
         },
@@ -255,7 +259,7 @@ std::shared_ptr<const float[]> sweep(Context& ctx, const Source& source, const A
   }
   const Layout layout(ctx, source, analysis, options);
   const Tiling tiling(layout.geometry, layout.costs);
-  const std::vector<Box> tiles = tiling.tiles(layout.geometry);
+  const std::vector<Tile> tiles = tiling.tiles(layout.geometry);
 
   std::shared_ptr<float[]> values(new float[analysis.map_count() * series.voxels()]);
   const Array<float> maps = ctx.borrow(values.get(), {series.voxels(), analysis.map_count()});
@@ -264,17 +268,17 @@ std::shared_ptr<const float[]> sweep(Context& ctx, const Source& source, const A
   for (std::size_t tile = 0; tile < tiles.size(); ++tile) {
     const TilePlan plan(layout.geometry, tiles[tile], tiling);
     TileSweep tasks(ctx, layout, analysis, series, plan);
-    Throttle throttle("analysing", options.progress);
-    for (std::size_t i = 0; i < plan.steps.size(); ++i) {
-      const TilePlan::Step& step = plan.steps[i];
-      const double share = (tile + static_cast<double>(i) / plan.steps.size()) / tiles.size();
-      if (step.slots.size() > 0) {
-        throttle.add(tasks.prepare(step, feed, feed.fetch(step.voxels, throttle, share)), share);
-      }
-      if (step.lines.size() > 0) throttle.add(tasks.analyse(step, runs, maps), share);
-      throttle.wait_until(tasks_in_flight);
-    }
-    throttle.wait_until(0);
+    Pipeline pipeline(ctx, steps_in_flight);
+    pipeline
+        .parallel(
+            "read",
+            [&](const Item& item) { return feed.fetch(item, plan.steps[item.number].voxels); })
+        .parallel("prepare", [&](const Item& item) { return tasks.prepare(item, feed); })
+        .parallel("analyse", [&](const Item& item) { return tasks.analyse(item, runs, maps); });
+    run_items(pipeline, std::ssize(plan.steps), [&](Index step) {
+      const double share = (tile + static_cast<double>(step) / plan.steps.size()) / tiles.size();
+      if (options.progress) options.progress("analysing", share);
+    });
   }
   ctx.wait(maps);
   return values;

@@ -5,15 +5,12 @@
 #include <memory>
 #include <span>
 
+#include "plait/local/progress.hpp"
 #include "plait/local/series.hpp"
 #include "plait/local/sweep/slab.hpp"
 #include "plait/runtime/context.hpp"
 
 namespace plait {
-
-/// Called on the calling thread, several times a second, with a stage's name and its share done.
-/// To stop the analysis, throw: the exception reaches the caller once running tasks have ended.
-using Progress = std::function<void(const char* stage, double share)>;
 
 namespace local {
 

@@ -79,16 +79,10 @@ Tiling::Tiling(const SweepGeometry& geometry, SweepCosts costs) {
   planes_at_once = costs.planes_at_once;
 }
 
-std::vector<Box> Tiling::tiles(const SweepGeometry& geometry) const {
-  const auto [nx, ny, nz] = geometry.grid;
-  std::vector<Box> result;
-  for (Index y = 0; y < ny; y += height) {
-    for (Index x = 0; x < nx; x += width) {
-      result.push_back(
-          {{{x, lesser(x + width, nx)}, {y, lesser(y + height, ny)}, {0, nz}, {0, 1}}});
-    }
-  }
-  return result;
+std::vector<Tile> Tiling::tiles(const SweepGeometry& geometry) const {
+  const auto& [grid, reach, mask] = geometry;
+  return cut_into_tiles(Extents(grid[0], grid[1], grid[2]).box, {width, height, grid[2]},
+                        {reach[0], reach[1]});
 }
 
 /// Returns each line's first slot, and the number of slots after the last.
@@ -111,13 +105,9 @@ std::vector<Index> TilePlan::number_slots(const SweepGeometry& geometry) {
   return line_starts;
 }
 
-TilePlan::TilePlan(const SweepGeometry& geometry, const Box& tile, const Tiling& tiling)
-    : centres(tile), region(tile) {
+TilePlan::TilePlan(const SweepGeometry& geometry, const Tile& tile, const Tiling& tiling)
+    : centres(tile.centre), region(tile.region) {
   const auto& [grid, reach, mask] = geometry;
-  for (int axis = 0; axis < 2; ++axis) {
-    region[axis] = {greater(tile[axis].begin - reach[axis], 0),
-                    lesser(tile[axis].end + reach[axis], grid[axis])};
-  }
   const std::vector<Index> line_starts = number_slots(geometry);
   const Index slot_count = line_starts.back();
   const Index line_count = std::ssize(line_starts) - 1;

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "plait/runtime/box.hpp"
+#include "plait/patterns/tiles.hpp"
 
 namespace plait::local {
 
@@ -30,8 +30,7 @@ struct Tiling {
   /// Throws OutOfMemory if no tiling fits.
   Tiling(const SweepGeometry& geometry, SweepCosts costs);
 
-  /// Each tile's centres.
-  std::vector<Box> tiles(const SweepGeometry& geometry) const;
+  std::vector<Tile> tiles(const SweepGeometry& geometry) const;
 
   Index width, height;
   Index intake;  // voxels of the volume that one step reads
@@ -51,7 +50,7 @@ struct TilePlan {
     Range slots_read;
   };
 
-  TilePlan(const SweepGeometry& geometry, const Box& tile, const Tiling& tiling);
+  TilePlan(const SweepGeometry& geometry, const Tile& tile, const Tiling& tiling);
 
   Box centres;
   Box region;  // with the halo

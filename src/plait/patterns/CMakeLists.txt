@@ -1,0 +1,1 @@
+target_sources(plait PRIVATE pipeline.cpp tiles.cpp nested/tree.cpp)

@@ -1,0 +1,186 @@
+#pragma once
+
+#include <algorithm>
+
+#include "plait/patterns/operators.hpp"
+
+#ifdef __CUDACC__
+#include <cub/block/block_merge_sort.cuh>
+#include <cub/block/block_reduce.cuh>
+#include <cub/block/block_scan.cuh>
+#endif
+
+namespace plait {
+
+/// The threads that work on one item together: a block on the GPU, one thread on the CPU. All must
+/// make the same calls with the same arguments, apart from a `value`. Each call sees what any of
+/// them wrote before it, and all see its results.
+class Team {
+ public:
+  static constexpr int gpu_size = 256;
+  struct alignas(16) Scratch {
+    char bytes[17 << 10];
+  };
+
+  PLAIT_HD explicit Team(Scratch* scratch) : scratch_(scratch) {}
+
+#ifdef __CUDA_ARCH__
+  static PLAIT_HD int size() { return gpu_size; }
+  static PLAIT_HD int rank() { return static_cast<int>(threadIdx.x); }
+  static PLAIT_HD void sync() { __syncthreads(); }
+#else
+  static PLAIT_HD int size() { return 1; }
+  static PLAIT_HD int rank() { return 0; }
+  static PLAIT_HD void sync() {}
+#endif
+  static PLAIT_HD bool is_leader() { return rank() == 0; }
+
+  /// Shares the calls of `function(i)`, for i below `count`.
+  template <class Function>
+  static PLAIT_HD void for_each(Index count, const Function& function) {
+    sync();
+    for (Index i = rank(); i < count; i += size()) function(i);
+    sync();
+  }
+
+  /// The leader's value.
+  template <class T>
+  PLAIT_HD T broadcast(T value) {
+#ifdef __CUDA_ARCH__
+    T& shared = storage<T>();
+    if (is_leader()) shared = value;
+    sync();
+    value = shared;
+#endif
+    return value;
+  }
+
+  /// Every thread's value, combined.
+  template <class T, class Operator>
+  PLAIT_HD T combine(T value, [[maybe_unused]] Operator op) {
+#ifdef __CUDA_ARCH__
+    using Reduce = cub::BlockReduce<T, gpu_size>;
+    value = Reduce(storage<typename Reduce::TempStorage>()).Reduce(value, op);
+#endif
+    return broadcast(value);
+  }
+
+  /// The values of lower ranks, combined. `total` gets those of all.
+  template <class T, class Operator>
+  PLAIT_HD T prefix(T value, T identity, [[maybe_unused]] Operator op, T& total) {
+#ifdef __CUDA_ARCH__
+    using Scan = cub::BlockScan<T, gpu_size, cub::BLOCK_SCAN_WARP_SCANS>;
+    Scan(storage<typename Scan::TempStorage>()).ExclusiveScan(value, value, identity, op, total);
+    return value;
+#else
+    total = value;
+    return identity;
+#endif
+  }
+
+  /// `op` is associative and commutative.
+  template <class T, class Operator>
+  PLAIT_HD T reduce(const T* values, Index count, T identity, Operator op) {
+    for_each(count, [&](Index i) { identity = op(identity, values[i]); });
+    return combine(identity, op);
+  }
+
+  /// Replaces each value with those before it, combined. Returns the total.
+  template <class T, class Operator>
+  PLAIT_HD T scan(T* values, Index count, T identity, Operator op) {
+    T carried = identity, total = identity;
+    sync();
+    for (Index first = 0; first < count; first += size(), carried = op(carried, total)) {
+      const Index i = first + rank();
+      const T before = prefix(i < count ? values[i] : identity, identity, op, total);
+      if (i < count) values[i] = op(carried, before);
+    }
+    sync();
+    return carried;
+  }
+
+  /// Fastest for up to 16 KB of values.
+  template <class T, class Compare = Less>
+  PLAIT_HD void sort(T* values, Index count, Compare less = {}) {
+#ifdef __CUDA_ARCH__
+    constexpr int items = static_cast<int>(lesser(greater(64 / sizeof(T), 1), 16));
+    constexpr Index tile = Index{items} * gpu_size;
+    for (Index first = 0; first < count; first += tile) {
+      sort_tile<items>(values + first, static_cast<int>(lesser(count - first, tile)), less);
+    }
+    // Bitonic merges, in which what lies past the end counts as greatest.
+    for (Index span = 2; span / 2 < count && count > tile; span *= 2) {
+      for (Index gap = tile % span == 0 ? 0 : span / 2; gap > 0; gap /= 2) {
+        for_each(round_up(count, span) / 2, [&](Index pair) {
+          const Index low = 2 * pair - (pair & (gap - 1));
+          const Index high = gap == span / 2 ? low ^ (span - 1) : low + gap;
+          if (high >= count || !less(values[high], values[low])) return;
+          const T greater_value = values[low];
+          values[low] = values[high];
+          values[high] = greater_value;
+        });
+      }
+    }
+    sync();
+#else
+    std::sort(values, values + count, less);
+#endif
+  }
+
+  /// c = a b, for dense column-major matrices of rows x inner and inner x columns.
+  template <class T>
+  static PLAIT_HD void multiply(const T* a, const T* b, T* c, Index rows, Index inner,
+                                Index columns) {
+    constexpr int wide = 4;  // columns that share each load of `a`
+    for_each(rows * ceil_div(columns, wide), [&](Index i) {
+      const Index row = i % rows, first = i / rows * wide;
+      T sums[wide] = {};
+      for (Index k = 0; k < inner; ++k) {
+        const T factor = a[row + k * rows];
+        for (int j = 0; j < wide; ++j)
+          sums[j] += factor * b[k + lesser(first + j, columns - 1) * inner];
+      }
+      for (int j = 0; j < wide; ++j) {
+        if (first + j < columns) c[row + (first + j) * rows] = sums[j];
+      }
+    });
+  }
+
+ private:
+#ifdef __CUDACC__
+  /// Once every thread is done with what was there before.
+  template <class T>
+  __device__ T& storage() {
+    static_assert(sizeof(T) <= sizeof(Scratch), "this type is too large for a team's operations");
+    __syncthreads();
+    return *reinterpret_cast<T*>(scratch_);
+  }
+
+  template <int items, class T, class Compare>
+  __device__ void sort_tile(T* values, int count, Compare less) {
+    using Sort = cub::BlockMergeSort<T, gpu_size, items>;
+    auto& shared = storage<typename Sort::TempStorage>();
+    const int first = static_cast<int>(threadIdx.x) * items;
+    T own[items], last = values[0];
+    for (int i = 0; i < items; ++i) {
+      own[i] = values[first + i < count ? first + i : 0];
+      if (less(last, own[i])) last = own[i];
+    }
+    // CUB wants a filler that no value follows.
+    if (count < items * gpu_size) {
+      last = combine(last, [&](const T& a, const T& b) { return less(a, b) ? b : a; });
+      __syncthreads();
+      Sort(shared).Sort(own, less, count, last);
+    } else {
+      Sort(shared).Sort(own, less);
+    }
+    for (int i = 0; i < items; ++i) {
+      if (first + i < count) values[first + i] = own[i];
+    }
+  }
+#endif
+
+  [[maybe_unused]] Scratch* scratch_;
+};
+
+}  // namespace plait

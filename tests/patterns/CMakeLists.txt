@@ -1,0 +1,8 @@
+set(for_both_devices flat_test.cu nested_test.cu decision_test.cu team_test.cu)
+plait_add_tests(pattern_tests host_test.cpp ${for_both_devices})
+if(PLAIT_HAS_CUDA)
+  target_sources(pattern_tests PRIVATE library_test.cu)
+  target_link_libraries(pattern_tests PRIVATE CUDA::cublas)
+else()
+  set_source_files_properties(${for_both_devices} PROPERTIES LANGUAGE CXX)
+endif()
