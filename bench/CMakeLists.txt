@@ -2,6 +2,8 @@ add_executable(plait_bench main.cpp measure.cpp patterns_cpu.cpp reho.cpp tasks_
 target_compile_definitions(plait_bench PRIVATE PLAIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(plait_bench PRIVATE plait fmt::fmt TBB::tbb)
 target_include_directories(plait_bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+# Where a tight loop happens to fall can double its time, for plait or for a peer.
+set_source_files_properties(patterns_cpu.cpp PROPERTIES COMPILE_OPTIONS -falign-loops=64)
 add_dependencies(plait_bench plait_cli)
 if(PLAIT_HAS_CUDA)
   target_sources(plait_bench PRIVATE 

@@ -69,7 +69,7 @@ void sorting(Context& ctx, Index count) {
     return std::ranges::is_sorted(input) ? seconds : never;
   };
   const Array<Key> array = ctx.adopt(keys.get(), count);
-  const auto cut_offs = {2048, 4096, 8192, 16384};
+  const auto cut_offs = {2048, 4096, 8192, 16384, 32768, 65536};
   const Tuned own(cut_offs, [&](int cut_off) {
     return time([&] { return quicksort::sort(ctx, array, cut_off).wait(), true; });
   });
@@ -96,7 +96,7 @@ void drawing(Context& ctx, int side, int rounds) {
                 std::to_string(rounds) + " rounds");
   const auto memory = device_memory<int>(Index{side} * side);
   const Array<int> picture = ctx.adopt(memory.get(), {side, side});
-  const auto cut_offs = {16, 32, 64, 128, 256};
+  const auto cut_offs = {16, 32, 64, 128, 256, 512};
   const Tuned own(cut_offs, [&](int cut_off) {
     return median_seconds([&] { mandelbrot::draw(ctx, {side, rounds, cut_off}, picture).wait(); },
                           3);

@@ -1,6 +1,8 @@
 // The Mandelbrot set by subdivision: a square whose border has one colour is filled with it.
 #pragma once
 
+#include <bit>
+
 #include "plait/patterns/nested/jobs.hpp"
 
 namespace mandelbrot {
@@ -28,10 +30,11 @@ struct Scene {
 /// One item for each pixel of a square. A colour below 0 means that each is computed.
 struct Paint {
   Scene scene;
-  int left, top, side, colour;
+  int left, top, shift, colour;  // its side is 1 << shift
 
   PLAIT_HD void operator()(auto&, Index i, const Picture& picture) const {
-    const int column = left + static_cast<int>(i) % side, row = top + static_cast<int>(i) / side;
+    const int column = left + (static_cast<int>(i) & ((1 << shift) - 1));
+    const int row = top + (static_cast<int>(i) >> shift);
     picture(column, row) = colour >= 0 ? colour : scene.rounds_at(column, row);
   }
 };
@@ -40,33 +43,34 @@ struct Paint {
 struct Inspect {
   static constexpr bool by_team = true;
   Scene scene;
-  int left, top, side, across;
+  int left, top, shift, across;
 
   PLAIT_HD void operator()(auto& job, Index square, const Picture&) const {
+    const int side = 1 << shift;
     const int x = left + static_cast<int>(square) % across * side;
     const int y = top + static_cast<int>(square) / across * side;
     plait::Team& team = job.team();
     int least = scene.most_rounds, most = 0;
     for (int i = team.rank(); i < 4 * side; i += team.size()) {
-      const int along = i % side, edge = i / side % 2 * (side - 1);
-      const int rounds = i < 2 * side ? scene.rounds_at(x + along, y + edge)
-                                      : scene.rounds_at(x + edge, y + along);
+      const int along = i & (side - 1), edge = (i >> shift) % 2 * (side - 1);
+      const bool in_row = i < 2 * side;
+      const int rounds = scene.rounds_at(x + (in_row ? along : edge), y + (in_row ? edge : along));
       least = plait::Min{}(least, rounds);
       most = plait::Max{}(most, rounds);
     }
     const bool uniform = team.combine(least, plait::Min{}) == team.combine(most, plait::Max{});
     if (!team.is_leader()) return;
     if (uniform || side <= scene.cut_off) {
-      job.spawn(Paint{scene, x, y, side, uniform ? most : -1}, side * side);
+      job.spawn(Paint{scene, x, y, shift, uniform ? most : -1}, side * side);
     } else {
-      job.spawn(Inspect{scene, x, y, side / 2, 2}, 4);
+      job.spawn(Inspect{scene, x, y, shift - 1, 2}, 4);
     }
   }
 };
 
 /// The set is connected, so only a border around all of it could mislead.
 inline Inspect whole(const Scene& scene, int across = 16) {
-  return {scene, 0, 0, scene.side / across, across};
+  return {scene, 0, 0, std::countr_zero(static_cast<unsigned>(scene.side / across)), across};
 }
 
 inline plait::Task draw(plait::Context& ctx, const Scene& scene, const plait::Array<int>& picture) {

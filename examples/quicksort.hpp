@@ -20,13 +20,29 @@ struct Part {
 };
 
 /// Keys that one team partitions.
-inline constexpr Index chunk = 4096;
+inline constexpr int chunk = 4096;
 
-struct Sort {
+struct Leaf {
   static constexpr bool by_team = true;
+  Part part;
+
+  PLAIT_HD void operator()(auto& job, Index, const Keys& keys, const Keys& spare) const {
+    Key* home = keys.data() + part.range.begin;
+    const Key* from = spare.data() + part.range.begin;
+    if (part.in_spare) job.team().for_each(part.range.size(), [&](Index i) { home[i] = from[i]; });
+    job.team().sort(home, part.range.size());
+  }
+};
+
+/// Picks a pivot, and partitions by it.
+struct Sort {
   Part part;
   PLAIT_HD void operator()(auto& job, Index, const Keys& keys, const Keys& spare) const;
 };
+
+PLAIT_HD void start(auto& job, const Part& part) {
+  part.range.size() <= part.cut_off ? job.spawn(Leaf{part}) : job.spawn(Sort{part});
+}
 
 /// Moves lesser keys to the front of the other array and greater ones to its back.
 struct Partition {
@@ -38,24 +54,32 @@ struct Partition {
   PLAIT_HD void operator()(auto& job, Index number, const Keys& keys, const Keys& spare) const {
     plait::Team& team = job.team();
     const Index first = part.range.begin + number * chunk;
-    const Key* __restrict__ from = part.from(keys, spare) + first;
-    Key* __restrict__ to = part.from(spare, keys);
-    const int count = static_cast<int>(plait::lesser(chunk, part.range.end - first));
-    int own = 0, total = 0;  // the greater keys count in the upper half
-    for (int i = team.rank(); i < count; i += team.size()) {
-      own += (from[i] < pivot ? 1 : 0) + (from[i] > pivot ? 1 << 16 : 0);
+    const Key* from = part.from(keys, spare) + first;
+    Key own[chunk / plait::Team::size()];
+    int counts = 0, total = 0;  // lesser keys count in the lower half, greater in the upper
+    for (int k = 0; k < chunk / team.size(); ++k) {
+      const int i = team.rank() + k * team.size();
+      own[k] = first + i < part.range.end ? from[i] : pivot;
+      counts += (own[k] < pivot ? 1 : 0) + (own[k] > pivot ? 1 << 16 : 0);
     }
-    const int before = team.prefix(own, 0, plait::Plus{}, total);
+    const int before = team.prefix(counts, 0, plait::Plus{}, total);
+    const int lows = total & 0xffff, highs = total >> 16;
     plait::Range place;
     if (team.is_leader()) {
-      place = {plait::atomic_add(gap->begin, total & 0xffff),
-               plait::atomic_add(gap->end, -(total >> 16))};
+      place = {plait::atomic_add(gap->begin, lows), plait::atomic_add(gap->end, -highs)};
     }
     place = team.broadcast(place);
-    Index low = place.begin + (before & 0xffff), high = place.end - (before >> 16);
-    for (int i = team.rank(); i < count; i += team.size()) {
-      if (const Key key = from[i]; key != pivot) to[key < pivot ? low++ : --high] = key;
+
+    // Through shared memory, so that neighbouring threads write neighbouring keys.
+    Key* sorted = team.shared<Key, chunk>();
+    int low = before & 0xffff, high = lows + (before >> 16);
+    for (const Key key : own) {
+      if (key != pivot) sorted[key < pivot ? low++ : high++] = key;
     }
+    Key* to = part.from(spare, keys);
+    team.for_each(lows + highs, [&](Index i) {
+      to[i < lows ? place.begin + i : place.end - highs - lows + i] = sorted[i];
+    });
   }
 };
 
@@ -78,21 +102,15 @@ struct Recurse {
     keys[gap.begin] = done.pivot;
     if (gap.size() > 1) job.spawn(Fill{gap.begin + 1, done.pivot}, gap.size() - 1);
     for (const plait::Range side : {plait::Range{range.begin, gap.begin}, {gap.end, range.end}}) {
-      if (side.size() > 0) job.spawn(Sort{{side, !in_spare, cut_off}});
+      if (side.size() > 0) start(job, {side, !in_spare, cut_off});
     }
   }
 };
 
 PLAIT_HD void Sort::operator()(auto& job, Index, const Keys& keys, const Keys& spare) const {
-  plait::Team& team = job.team();
   const Index count = part.range.size();
   const Key* from = part.from(keys, spare) + part.range.begin;
-  if (count <= part.cut_off) {
-    Key* home = keys.data() + part.range.begin;
-    if (part.in_spare) team.for_each(count, [&](Index i) { home[i] = from[i]; });
-    return team.sort(home, count);
-  }
-  if (!team.is_leader()) return;
+  if (count <= part.cut_off) return start(job, part);
   const auto median = [](Key a, Key b, Key c) {
     return plait::Max{}(plait::Min{}(a, b), plait::Min{}(plait::Max{}(a, b), c));
   };
@@ -108,7 +126,7 @@ PLAIT_HD void Sort::operator()(auto& job, Index, const Keys& keys, const Keys& s
 }
 
 inline plait::Task sort(plait::Context& ctx, const plait::Array<Key>& keys, int cut_off = 4096) {
-  return plait::run_jobs<Partition, Recurse, Fill>(
+  return plait::run_jobs<Leaf, Partition, Recurse, Fill>(
       ctx, "quicksort", {}, Sort{{{0, keys.size()}, false, cut_off}}, 1, keys.update(),
       ctx.array<Key>(keys.size()).write());
 }

@@ -51,10 +51,12 @@ T reduce_on_cpu(Index count, const T& identity, const Operator& op, const Term& 
 }
 
 #ifdef __CUDACC__
-template <class Result, class Function, class... T>
+template <bool checked, class Result, class Function, class... T>
 struct TermOf {
   __device__ Result operator()(Index i) const {
-    return cuda::std::apply([&](const auto&... each) { return function(i, each...); }, views);
+    return cuda::std::apply(
+        [&](const auto&... each) { return function(i, (checked ? each : each.unchecked())...); },
+        views);
   }
 
   Function function;
@@ -81,11 +83,16 @@ Task transform_reduce(Context& ctx, const Label& label, Index count, const Acces
                             : detail::reduce_on_cpu(count, identity, op, fast);
   };
 #ifdef __CUDACC__
-  const auto gpu = [=](void* scratch, std::size_t& bytes, Stream stream, View<Result> out,
-                       View<T>... views) {
-    detail::check_call(cub::DeviceReduce::TransformReduce(
-        scratch, bytes, thrust::counting_iterator<Index>(0), out.data(), count, detail::for_cub(op),
-        detail::TermOf<Result, Function, T...>{function, {views...}}, identity, stream));
+  const auto gpu = [=, is_checking = ctx.is_checking()](void* scratch, std::size_t& bytes,
+                                                        Stream stream, View<Result> out,
+                                                        View<T>... views) {
+    const auto call = [&](auto term) {
+      detail::check_call(cub::DeviceReduce::TransformReduce(
+          scratch, bytes, thrust::counting_iterator<Index>(0), out.data(), count,
+          detail::for_cub(op), term, identity, stream));
+    };
+    is_checking ? call(detail::TermOf<true, Result, Function, T...>{function, {views...}})
+                : call(detail::TermOf<false, Result, Function, T...>{function, {views...}});
   };
 #else
   const detail::NoBody gpu;

@@ -64,6 +64,7 @@ bool Context::idle() const { return core_->idle(); }
 std::shared_ptr<void> Context::note() { return core_->take_note(); }
 bool Context::is_traced() const { return core_->tracing(); }
 bool Context::is_recording() const { return tape_for(*core_) != nullptr; }
+bool Context::is_checking() const { return core_->checking(); }
 void Context::cancel() { core_->cancel(); }
 
 void Context::wait() {

@@ -246,6 +246,7 @@ class Context {
   /// detail::note_bytes of zeros that both the host and kernels can reach, for a body's results.
   std::shared_ptr<void> note();
   bool is_traced() const;
+  bool is_checking() const;
   /// Whether the calling thread is inside `record`.
   bool is_recording() const;
 

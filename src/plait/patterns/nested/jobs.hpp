@@ -88,7 +88,8 @@ class TreeBody final : public Body {
       parallel_for({0, threads_}, [&](Range numbers) {
         try {
           Desk desk;
-          work_on_tree(List{}, tree, desk, nullptr, numbers.begin, root_, items_, views...);
+          Team::Scratch scratch;
+          work_on_tree(List{}, tree, desk, &scratch, numbers.begin, root_, items_, views...);
         } catch (...) {
           tree.fail(TreeStatus::threw);
           throw;

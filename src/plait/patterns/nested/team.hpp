@@ -25,11 +25,11 @@ class Team {
   PLAIT_HD explicit Team(Scratch* scratch) : scratch_(scratch) {}
 
 #ifdef __CUDA_ARCH__
-  static PLAIT_HD int size() { return gpu_size; }
+  static constexpr PLAIT_HD int size() { return gpu_size; }
   static PLAIT_HD int rank() { return static_cast<int>(threadIdx.x); }
   static PLAIT_HD void sync() { __syncthreads(); }
 #else
-  static PLAIT_HD int size() { return 1; }
+  static constexpr PLAIT_HD int size() { return 1; }
   static PLAIT_HD int rank() { return 0; }
   static PLAIT_HD void sync() {}
 #endif
@@ -43,14 +43,20 @@ class Team {
     sync();
   }
 
+  /// `count` values of fast memory, at most 16 KB, that last until a call other than `for_each`.
+  template <class T, int count>
+  PLAIT_HD T* shared() {
+    return storage<T[count]>();
+  }
+
   /// The leader's value.
   template <class T>
   PLAIT_HD T broadcast(T value) {
 #ifdef __CUDA_ARCH__
-    T& shared = storage<T>();
-    if (is_leader()) shared = value;
+    T& common = storage<T>();
+    if (is_leader()) common = value;
     sync();
-    value = shared;
+    value = common;
 #endif
     return value;
   }
@@ -147,19 +153,19 @@ class Team {
   }
 
  private:
-#ifdef __CUDACC__
   /// Once every thread is done with what was there before.
   template <class T>
-  __device__ T& storage() {
+  PLAIT_HD T& storage() {
     static_assert(sizeof(T) <= sizeof(Scratch), "this type is too large for a team's operations");
-    __syncthreads();
+    sync();
     return *reinterpret_cast<T*>(scratch_);
   }
 
+#ifdef __CUDACC__
   template <int items, class T, class Compare>
   __device__ void sort_tile(T* values, int count, Compare less) {
     using Sort = cub::BlockMergeSort<T, gpu_size, items>;
-    auto& shared = storage<typename Sort::TempStorage>();
+    auto& common = storage<typename Sort::TempStorage>();
     const int first = static_cast<int>(threadIdx.x) * items;
     T own[items], last = values[0];
     for (int i = 0; i < items; ++i) {
@@ -170,9 +176,9 @@ class Team {
     if (count < items * gpu_size) {
       last = combine(last, [&](const T& a, const T& b) { return less(a, b) ? b : a; });
       __syncthreads();
-      Sort(shared).Sort(own, less, count, last);
+      Sort(common).Sort(own, less, count, last);
     } else {
-      Sort(shared).Sort(own, less);
+      Sort(common).Sort(own, less);
     }
     for (int i = 0; i < items; ++i) {
       if (first + i < count) values[first + i] = own[i];
@@ -180,7 +186,7 @@ class Team {
   }
 #endif
 
-  [[maybe_unused]] Scratch* scratch_;
+  Scratch* scratch_;
 };
 
 }  // namespace plait

@@ -34,6 +34,7 @@ struct alignas(16) JobRecord {
   int depth;
   Index items;
   Index chunks_taken;
+  int chunk_size;  // 0 until its first chunk is taken
   int type;
   bool is_wide;  // a whole team works on it, not one thread
 };

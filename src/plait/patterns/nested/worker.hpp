@@ -108,6 +108,7 @@ class Worker {
 #endif
   /// Fewer small jobs than a warp's are not worth sharing.
   static constexpr int least_batch = on_gpu ? 32 : 1;
+  static constexpr int largest_chunk = on_gpu ? 16384 : 4096;  // items
 
   // The leader's
 
@@ -168,9 +169,14 @@ class Worker {
   /// Each copy of a wide job's id in a deque or queue is good for one chunk, and holds the job.
   PLAIT_HD void claim_chunk(BlockId id, bool for_teams) {
     JobRecord& job = tree_.record(id);
-    const Index steps =
-        lesser(ceil_div(job.items, Index{4} * tree_.workers * Team::size()), 4096 / Team::size());
-    const Index size = for_teams ? 1 : steps * Team::size();
+    // While other jobs are on offer no worker is idle, so sharing this one would only cost rounds.
+    const bool others_busy = tree_.queues[1].available() > 0;
+    if (job.chunk_size == 0) {  // no other worker has it yet
+      const Index fair =
+          ceil_div(job.items, Index{others_busy ? 1 : 4 * tree_.workers} * Team::size());
+      job.chunk_size = for_teams ? 1 : lesser(fair, largest_chunk / Team::size()) * Team::size();
+    }
+    const Index size = job.chunk_size;
     const Index chunks = ceil_div(job.items, size);
     const Index chunk = chunks > 1 ? atomic_add(job.chunks_taken, 1) : 0;
     desk_.wide_job = id;
@@ -179,7 +185,8 @@ class Worker {
     if (chunk + 1 >= chunks) return;
 
     int invited = peek(job.invited);
-    const Index wanted = lesser(chunks - chunk, tree_.workers) - 1 - invited;
+    const Index wanted =
+        others_busy && chunks - chunk < 8 ? 0 : lesser(chunks - chunk, tree_.workers) - 1 - invited;
     desk_.invitations = tree_.queues[1].tickets_to_put(static_cast<int>(wanted));
     const int added = desk_.invitations.count;
     if (added > 0) invited = atomic_add(job.invited, added) + added;

@@ -18,7 +18,7 @@ constexpr auto express_patience = 30us;
 /// A submitter that is just keeping up should not cost an event for each task.
 constexpr auto pause_before_marking = 8us;
 constexpr auto spin_when_idle = 100us;
-constexpr auto spin_when_in_flight = 1ms;
+constexpr auto spin_when_in_flight = 5ms;
 /// After that, polls are so far apart that they add 1/64 to the wait, and at most this.
 constexpr Clock::duration longest_sleep = 1ms;
 

@@ -11,8 +11,10 @@ namespace {
 /// On an H100, 908 MB went up in 44, 27 and 23 ms through buffers of 0.5, 1 and 2 MiB.
 constexpr Index buffer_bytes = 2 << 20;
 
-/// A small copy is still shared among several threads.
-Index piece_bytes_for(const Use& use) {
+/// A small copy is cut finer, to be shared among threads, unless there are others to keep them
+/// busy.
+Index piece_bytes_for(const Use& use, int other_copies) {
+  if (other_copies > 0) return buffer_bytes;
   return std::clamp<Index>(use.box.size() * use.replica->element_size / 8, 256 << 10, buffer_bytes);
 }
 
@@ -62,8 +64,8 @@ Stager::~Stager() {
 
 void Stager::add(Operation& copy) {
   const auto job = std::make_shared<Job>(Job{copy, copy.uses[1].replica->on_device,
-                                             piece_bytes_for(copy.uses[0]), runner_.transfers(copy),
-                                             0, 0, Clock::now()});
+                                             piece_bytes_for(copy.uses[0], copies_++),
+                                             runner_.transfers(copy), 0, 0, Clock::now()});
   for (const Transfer& transfer : job->transfers) {
     job->unfinished += transfer.piece_count(job->piece_bytes);
   }
@@ -72,7 +74,7 @@ void Stager::add(Operation& copy) {
   {
     const std::lock_guard lock(mutex_);
     // Pinning a thread's buffers takes as long as copying several, so threads start on demand.
-    const Index demand = greater(job->unfinished / 2, std::ssize(queues_[job->is_upload]) + 1);
+    const Index demand = greater(job->unfinished / 2, copies_.load());
     while (std::ssize(threads_) < lesser(demand, most_threads_)) {
       threads_.emplace_back([this] { work(); });
     }
@@ -152,6 +154,7 @@ void Stager::finish_piece(Slot& slot) {
 }
 
 void Stager::end(Job& job) {
+  --copies_;
   if (job.error) runner_.failures.fail(job.copy, job.error);
   if (Tracer* tracer = runner_.tracer) {
     tracer->add(tracer->describe(job.copy), job.copy, job.start, Clock::now());

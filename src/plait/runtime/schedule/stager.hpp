@@ -36,6 +36,7 @@ class Stager {
   const Runner& runner_;
   const int most_threads_;
 
+  std::atomic<int> copies_ = 0;  // that have not ended
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<std::shared_ptr<Job>> queues_[2];  // downloads, uploads
