@@ -37,7 +37,7 @@ struct Element {
 template <class T>
 void flat(Context& ctx, const std::string& type) {
   constexpr Index side = 1 << 14, count = side * side;
-  constexpr int calls = 10;  // in a row, as in a program
+  constexpr int calls = 50;  // in a row, as in a program
   const auto in = device_memory<T>(count), out = device_memory<T>(count);
   const auto own = [&](const std::function<void()>& submit) {
     return median_seconds([&] {

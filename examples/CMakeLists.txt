@@ -26,7 +26,7 @@ function(add_example file expected_output)
 endfunction()
 
 add_example(square_cube_add.cu "3\\^2 \\+ 2\\^3 = 17")
-add_example(overlapped_copies.cu "mean cube root: 3")
+add_example(overlapped_copies.cu "the last cube root: 3")
 add_example(cpu_beside_gpu.cu "4\\^2 \\+ the fifth prime = 27")
 add_example(priorities.cu "answer 1, after [0-9]+ of 200 earlier tasks")
 add_example(callbacks.cu "after ten rounds: 1024")

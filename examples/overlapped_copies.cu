@@ -1,6 +1,5 @@
 // One task for each slab. While one slab is computed, the next goes up and the last comes down.
 #include <cstdio>
-#include <numeric>
 #include <vector>
 
 #include "plait/runtime/context.hpp"
@@ -11,13 +10,13 @@ using plait::View;
 struct CubeRoot {
   PLAIT_HD void operator()(Index i, View<double> x) const {
     double root = 1;
-    for (int step = 0; step < 30; ++step) root = (2 * root + x[i] / (root * root)) / 3;
+    for (int step = 0; step < 40; ++step) root = (2 * root + x[i] / (root * root)) / 3;
     x[i] = root;
   }
 };
 
 int main() {
-  const Index slab = 1 << 20, slabs = 16;
+  const Index slab = 1 << 20, slabs = 32;
   std::vector<double> values(slab * slabs, 27);
 
   plait::Context ctx;
@@ -28,5 +27,5 @@ int main() {
   }
   ctx.wait();
 
-  std::printf("mean cube root: %g\n", std::reduce(values.begin(), values.end()) / x.size());
+  std::printf("the last cube root: %g\n", values.back());
 }

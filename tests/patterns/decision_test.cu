@@ -118,6 +118,31 @@ TEST_P(Decisions, HoldNestedWorkAndReportItsLimits) {
               ThrowsMessage<TaskError>(HasSubstr("'leaves' failed: more than 8 jobs")));
 }
 
+/// Clears the flag, if it gets that much memory.
+struct ClearWithMemory {
+  PLAIT_HD void operator()(auto& job, Index, View<const int> count, Number flag) const {
+    if (job.template allocate<int>(*count) != nullptr) *flag = 0;
+  }
+};
+
+TEST_P(Decisions, EndWhenTheirTreesFailAndStartAfreshAtTheNextReplay) {
+  const auto flag = scalar(1), count = scalar(1000);
+  const Recording recording = ctx_->record([&] {
+    ctx_->repeat_while("loop", flag, [&] {
+      for (const char* name : {"first", "second"}) {
+        run_jobs(*ctx_, name, {.pool_bytes = 1024}, ClearWithMemory{}, 1, count.read(),
+                 flag.update());
+      }
+    });
+  });
+  ctx_->replay(recording);
+  EXPECT_THAT([&] { ctx_->wait(); }, ThrowsMessage<TaskError>(HasSubstr("'first' failed")));
+  ctx_->set(count, 2);
+  ctx_->set(flag, 1);
+  ctx_->replay(recording);
+  EXPECT_EQ(value_of(flag), 0);
+}
+
 TEST_P(Decisions, RefuseWhatCannotGoInsideByName) {
   const auto flag = scalar(1), other = scalar(1);
   const auto loop = [&](const std::function<void()>& inside) {

@@ -93,6 +93,14 @@ TEST(Pipelines, LetNoItemPassOneThatFailed) {
   EXPECT_NO_THROW(ctx.wait());
 }
 
+TEST(Pipelines, RefuseAStageThatDropsItsLabel) {
+  Context ctx = make_context({}, nullptr);
+  Pipeline pipeline(ctx, 2);
+  pipeline.serial("careless", [&](const Item&) { return ctx.on_host("own label", [] {}); });
+  EXPECT_THAT([&] { pipeline.run("count", items(3)); },
+              testing::ThrowsMessage<std::logic_error>(testing::HasSubstr("'careless'")));
+}
+
 int fibonacci(int n) {
   if (n < 2) return n;
   int a = 0, b = 0;
@@ -115,6 +123,16 @@ TEST(ForkJoin, RunsItsBranchesAtOnceAndPassesOnWhatOneThrows) {
   ctx.on_host("meet", [&] { fork_join(meet, meet, meet); }).wait();
   const auto fail = [] { throw std::range_error("bad branch"); };
   EXPECT_THROW(ctx.on_host("fail", [&] { fork_join([] {}, fail); }).wait(), TaskError);
+}
+
+TEST(ForkJoin, WorksInsideAJob) {
+  const auto job = [](auto&, Index, View<int> result) {
+    *result = fibonacci(under_thread_sanitizer ? 5 : 22);
+  };
+  Context ctx = make_context({.threads = 8}, nullptr);
+  const auto result = ctx.array<int>(1);
+  for (int round = 0; round < 20; ++round) run_jobs(ctx, "fibonacci", {}, job, 1, result.write());
+  EXPECT_EQ(*ctx.access(result.read()), under_thread_sanitizer ? 5 : 17711);
 }
 
 TEST(Tiles, CoverTheWholeOnceWithTheirHalosInsideIt) {

@@ -211,6 +211,27 @@ TEST_P(Nested, FreedMemoryAndEndedJobsAreReused) {
   EXPECT_EQ(run<Gather>(one, {.jobs = 100}, Grow{7, 4}, 1)[0], 21845);
 }
 
+/// Many children in turn hold a quarter of the pool, on whichever workers run them.
+struct Hold {
+  Index bytes;
+  PLAIT_HD void operator()(auto& job, Index i, const Numbers& v) const {
+    if (i != 0) return;
+    job.free(job.template allocate<char>(bytes));
+    v[0] += 1;
+  }
+};
+struct HoldInTurn {
+  PLAIT_HD void operator()(auto& job, Index, const Numbers&) const {
+    for (int i = 0; i < 100; ++i) job.spawn_in_sequence(Hold{1 << 20}, 100'000);
+    job.then(Hold{2 << 20});
+  }
+};
+
+TEST_P(Nested, LargeFreeBlocksAreNotHoardedByWorkers) {
+  Context ctx = context({.threads = 4});
+  EXPECT_EQ(run<Hold>(ctx, {.pool_bytes = 4 << 20}, HoldInTurn{}, 1)[0], 101);
+}
+
 struct Copy {
   PLAIT_HD void operator()(Index, View<const Index> from, Numbers to) const { *to = *from; }
 };

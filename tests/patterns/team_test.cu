@@ -54,6 +54,33 @@ TEST_P(Teams, SortScanAndReduceAnyLength) {
   }
 }
 
+struct ByLastDigit {
+  PLAIT_HD bool operator()(int a, int b) const { return a % 10 < b % 10; }
+};
+struct SortByLastDigit {
+  static constexpr bool by_team = true;
+  PLAIT_HD void operator()(auto& job, Index, View<int> v) const {
+    Team& team = job.team();
+    int* const values = v.size() <= 4096 ? team.shared<int, 4096>() : v.data();
+    team.for_each(v.size(), [&](Index i) { values[i] = v[i]; });
+    team.sort(values, v.size(), ByLastDigit{});
+    team.for_each(v.size(), [&](Index i) { v[i] = values[i]; });
+  }
+};
+
+TEST_P(Teams, LoseNoValueThatComparesEqualToAnother) {
+  Context ctx = context();
+  for (const Index count : {30, 2049, 5000}) {
+    std::vector<int> values(count);
+    std::iota(values.begin(), values.end(), 0);
+    const std::vector<int> before = values;
+    run_jobs(ctx, "sort", {}, SortByLastDigit{}, 1, ctx.borrow(values).update());
+    EXPECT_TRUE(std::ranges::is_sorted(values, ByLastDigit{})) << count;
+    std::ranges::sort(values);
+    EXPECT_TRUE(values == before) << count;
+  }
+}
+
 struct Multiply {
   static constexpr bool by_team = true;
   Index rows, inner, columns;

@@ -54,7 +54,8 @@ class SimulatedGpu::Graph final : public detail::GpuGraph {
     nodes_.push_back({std::move(capture.commands), {after.begin(), after.end()}});
   }
 
-  void add_conditional(const int*, bool, std::span<const std::function<void(GpuGraph&)>>,
+  void add_conditional(const detail::Condition&, bool,
+                       std::span<const std::function<void(GpuGraph&)>>,
                        std::span<const int>) override {
     throw Error("the simulated GPU takes no decisions");
   }

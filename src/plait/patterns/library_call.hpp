@@ -19,7 +19,8 @@ template <class T>
 Index length_of(const Access<T>& access) {
   const Box& box = access.request.box;
   if (!box.empty() && box.size() != box[0].size()) {
-    throw std::invalid_argument("this pattern takes a range along one axis, not " + to_string(box));
+    throw std::invalid_argument("this pattern takes a range along axis 0 alone, not " +
+                                to_string(box));
   }
   return box.size();
 }

@@ -87,6 +87,10 @@ PipelineReport Pipeline::run(const std::string& source_name, const Source& sourc
       item.label = Label(steps_[i].name).timed().after(previous, latest[i]);
       const Task task = steps_[i].submit(item);
       if (!task) continue;
+      if (!task.is_timed()) {
+        task.wait();
+        throw std::logic_error("stage '" + steps_[i].name + "' must give its task item.label");
+      }
       // Kernels that overlap share one GPU, so only CPU tasks are taken to gain by it.
       const bool spreads = !steps_[i].is_serial && !task.on_gpu();
       window.add(item.number, i + 1, spreads ? std::min(in_flight_, ctx_.threads()) : 1, task);

@@ -44,8 +44,8 @@ class Pipeline {
   Pipeline& parallel(std::string name, Stage stage);
 
   /// Calls `source` on this thread whenever a slot is free, and returns when every item is through.
-  /// If a stage or the source throws, so does this, once no task is left running; a serial stage
-  /// has then seen no item later than one that failed.
+  /// If a stage or the source throws, so does this, once no task is left running. Items in flight
+  /// are dropped, and none has passed a failed one in any serial stage from there on.
   PipelineReport run(const std::string& source_name, const Source& source);
 
  private:

@@ -50,6 +50,13 @@ T reduce_on_cpu(Index count, const T& identity, const Operator& op, const Term& 
                       [&](Index c) { return parts[c].total; });
 }
 
+struct Element {
+  template <class T>
+  PLAIT_HD T operator()(Index i, const View<const T>& values) const {
+    return values.data()[i];
+  }
+};
+
 #ifdef __CUDACC__
 template <bool checked, class Result, class Function, class... T>
 struct TermOf {
@@ -106,6 +113,10 @@ Task reduce(Context& ctx, const Label& label, const Access<const T>& values,
             const Access<T>& result, std::type_identity_t<T> identity, Operator op) {
   const Index count = detail::length_of(values);
   if (result.request.box.size() != 1) throw std::invalid_argument("a reduction sets one element");
+  // CUB groups terms by the address's alignment, which is always the same only at an array's start.
+  if (!std::is_integral_v<T> && values.request.box != Extents(count).box) {
+    return transform_reduce(ctx, label, count, result, identity, op, detail::Element{}, values);
+  }
   const auto cpu = [=](View<const T> in, View<T> out) {
     *out =
         detail::reduce_on_cpu(count, identity, op, [data = in.data()](Index i) { return data[i]; });

@@ -41,6 +41,8 @@ class Body {
   virtual void add_to(GpuGraph& graph, const Binding* bindings, const GraphPlace& place);
   /// Equal for bodies of one type that do the same on the GPU, as far as can be told.
   virtual std::optional<std::size_t> likeness() const { return {}; }
+  /// Adds the words, in notes, that turn non-zero as soon as the work has failed.
+  virtual void list_alarms(std::vector<const int*>& /*alarms*/) const {}
   /// Once the work has ended. Throwing fails the task and what has come to depend on it.
   virtual void conclude(std::vector<Phase>& /*phases*/) {}
 };

@@ -10,7 +10,6 @@
 namespace plait {
 
 HostBuffer::HostBuffer(Index bytes) {
-  constexpr Index huge_page = 2 << 20;
   constexpr Index cache_line = 64;
   if (bytes < huge_page) {
     memory_.reset(std::aligned_alloc(cache_line, round_up(greater(bytes, 1), cache_line)));

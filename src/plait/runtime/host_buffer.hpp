@@ -11,6 +11,8 @@ namespace plait {
 /// is touched, in huge pages where the system has them.
 class HostBuffer {
  public:
+  static constexpr Index huge_page = 2 << 20;
+
   HostBuffer() = default;
   /// Throws OutOfMemory.
   explicit HostBuffer(Index bytes);

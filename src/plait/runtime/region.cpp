@@ -15,6 +15,7 @@ Region::Region(std::string_view name, const Request& flag, bool repeats,
     Branch& branch = branches_.emplace_back(Branch{nullptr, requests_.size()});
     for (Stretch& stretch : tape->stretches()) {
       branch.stretch = &stretch;
+      stretch.list_alarms(alarms_);
       on_gpu_ |= stretch.on_gpu();
       if (!stretch.on_gpu() && cpu_task == nullptr) cpu_task = stretch.tasks().data();
       for (Request request : stretch.requests()) {
@@ -27,6 +28,10 @@ Region::Region(std::string_view name, const Request& flag, bool repeats,
     throw std::invalid_argument(
         fmt::format("task '{}' runs on the CPU, so it cannot be inside '{}', which the GPU decides",
                     cpu_task->name, name));
+  }
+  if (repeats && alarms_.size() > Condition::most_alarms) {
+    throw std::invalid_argument(fmt::format("'{}' holds {} trees of jobs, and a loop may hold {}",
+                                            name, alarms_.size(), Condition::most_alarms));
   }
   const auto sets_flag = [&](const Request& request) {
     return request.array == flag.array && request.mode != Mode::read;
@@ -43,7 +48,8 @@ void Region::run_on_cpu(const Binding* bindings) {
     if (branch.stretch != nullptr) branch.stretch->run_on_cpu(bindings + branch.first_access);
   };
   if (repeats_) {
-    while (flag()) run(branches_[0]);
+    while (flag() && std::ranges::none_of(alarms_, [](const int* alarm) { return *alarm != 0; }))
+      run(branches_[0]);
   } else if (flag()) {
     run(branches_[0]);
   } else if (branches_.size() > 1) {
@@ -59,13 +65,21 @@ void Region::add_to(GpuGraph& graph, const Binding* bindings, const GraphPlace& 
       if (branch.stretch != nullptr) branch.stretch->fill(inner, bindings + branch.first_access);
     });
   }
-  graph.add_conditional(static_cast<const int*>(bindings->data), repeats_, fills, place.after);
+  Condition condition{static_cast<const int*>(bindings->data)};
+  if (repeats_) std::ranges::copy(alarms_, condition.alarms);
+  graph.add_conditional(condition, repeats_, fills, place.after);
 }
 
-void Region::conclude(std::vector<Phase>& phases) {
+void Region::list_alarms(std::vector<const int*>& alarms) const {
+  alarms.insert(alarms.end(), alarms_.begin(), alarms_.end());
+}
+
+void Region::conclude(std::vector<Phase>& /*phases*/) {
+  std::vector<std::span<RecordedTask>> groups;
   for (const Branch& branch : branches_) {
-    if (branch.stretch != nullptr) branch.stretch->conclude(phases);
+    if (branch.stretch != nullptr) groups.push_back(branch.stretch->tasks());
   }
+  conclude_all(groups);
 }
 
 }  // namespace plait::detail

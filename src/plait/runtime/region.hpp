@@ -16,6 +16,7 @@ class Region final : public GraphBody {
 
   void run_on_cpu(const Binding* bindings) override;
   void add_to(GpuGraph& graph, const Binding* bindings, const GraphPlace& place) override;
+  void list_alarms(std::vector<const int*>& alarms) const override;
   void conclude(std::vector<Phase>& phases) override;
 
  private:
@@ -30,6 +31,7 @@ class Region final : public GraphBody {
   bool on_gpu_ = false;
   std::vector<std::shared_ptr<Tape>> tapes_;
   std::vector<Branch> branches_;
+  std::vector<const int*> alarms_;  // any of them ends a loop, whose flag may then never fall
 };
 
 }  // namespace plait::detail

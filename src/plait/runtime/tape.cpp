@@ -21,6 +21,7 @@ class SharedBody final : public Body {
   void add_to(GpuGraph& graph, const Binding* bindings, const GraphPlace& place) override {
     body_->add_to(graph, bindings, place);
   }
+  void list_alarms(std::vector<const int*>& alarms) const override { body_->list_alarms(alarms); }
   void conclude(std::vector<Phase>& phases) override { body_->conclude(phases); }
 
  private:
@@ -145,15 +146,25 @@ void Stretch::fill(GpuGraph& graph, const Binding* bindings) {
   });
 }
 
-void Stretch::conclude(std::vector<Phase>& /*phases*/) {
+void Stretch::list_alarms(std::vector<const int*>& alarms) const {
+  for (const RecordedTask& task : tasks_) task.body->list_alarms(alarms);
+}
+
+void Stretch::conclude(std::vector<Phase>& /*phases*/) { conclude_all(std::array{tasks_}); }
+
+void conclude_all(std::span<const std::span<RecordedTask>> groups) {
   std::vector<Phase> unplaced;  // their tasks' own starts are not known
-  for (const RecordedTask& task : tasks_) {
-    try {
-      task.body->conclude(unplaced);
-    } catch (...) {
-      throw TaskError(task.name, std::current_exception());
+  std::optional<TaskError> first;
+  for (const std::span<RecordedTask> tasks : groups) {
+    for (const RecordedTask& task : tasks) {
+      try {
+        task.body->conclude(unplaced);
+      } catch (...) {
+        if (!first) first.emplace(task.name, std::current_exception());
+      }
     }
   }
+  if (first) throw TaskError(*first);
 }
 
 // Tape

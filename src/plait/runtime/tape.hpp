@@ -43,6 +43,9 @@ struct RecordedTask {
   std::vector<Request> requests;
 };
 
+/// Concludes every task, so that none keeps a failure for the next replay, and throws the first.
+void conclude_all(std::span<const std::span<RecordedTask>> groups);
+
 /// Consecutive recorded tasks for one device, as one body with one access for each array.
 class Stretch final : public GraphBody {
  public:
@@ -56,6 +59,7 @@ class Stretch final : public GraphBody {
   /// One task after another.
   void run_on_cpu(const Binding* bindings) override;
   void fill(GpuGraph& graph, const Binding* bindings) override;
+  void list_alarms(std::vector<const int*>& alarms) const override;
   void conclude(std::vector<Phase>& phases) override;
 
  private:

@@ -19,13 +19,15 @@ Outcome Task::outcome() const {
 
 bool Task::on_gpu() const { return core_ && operation_->place == detail::Place::lane; }
 
+bool Task::is_timed() const { return core_ && operation_->timed; }
+
 void Task::wait() const {
   if (recorded_) throw std::logic_error("a wait cannot be recorded, nor a recorded task awaited");
   if (core_) core_->wait_for(*operation_);
 }
 
 double Task::seconds() const {
-  if (!core_ || !operation_->timed) {
+  if (!is_timed()) {
     throw std::logic_error("this task was not timed; submit it with Label(name).timed()");
   }
   wait();

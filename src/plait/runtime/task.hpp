@@ -63,6 +63,7 @@ class Task {
 
   explicit operator bool() const { return core_ != nullptr; }
   bool on_gpu() const;
+  bool is_timed() const;
 
   /// These two never block. An empty handle counts as a task that succeeded.
   Outcome outcome() const;

@@ -29,9 +29,11 @@ struct Heap {
 
   /// 0 if nothing is left. Threads that name different shards seldom meet.
   PLAIT_HD BlockId take(int size_class, Index size_in_units, std::uint32_t shard) const {
-    shard %= shards;
-    if (const BlockId id = pop(size_class, shard)) return id;
     const auto needed = static_cast<std::uint64_t>(size_in_units + 1);
+    // Free blocks idle in other shards, so large ones get few of those.
+    shard %= needed * shards * 16 <= units ? shards
+                                           : static_cast<std::uint32_t>(units / 16 / needed + 1);
+    if (const BlockId id = pop(size_class, shard)) return id;
     if (peek(*used) + needed <= units) {
       if (const std::uint64_t first = atomic_add(*used, needed); first + needed <= units) {
         return label(static_cast<BlockId>(first + 1), size_class, shard);

@@ -60,8 +60,11 @@ PLAIT_HD void work_on_tree(JobList<Others...> /*others*/, const Tree& tree, Desk
 }
 
 #ifdef __CUDACC__
+/// For each multiprocessor. With more, the registers left for a team's sort are too few.
+inline constexpr int most_blocks_each = 4;
+
 template <class List, class Root, class... T>
-__global__ void __launch_bounds__(Team::gpu_size, 3)
+__global__ void __launch_bounds__(Team::gpu_size, most_blocks_each)
     tree_kernel(const __grid_constant__ Tree tree, const __grid_constant__ Root root, Index items,
                 View<T>... views) {
   __shared__ Desk desk;
@@ -109,7 +112,7 @@ class TreeBody final : public Body {
     check_call(
         cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_each, kernel, Team::gpu_size, 0));
     void* memory = bindings[sizeof...(T)].data;
-    const Tree tree = plan_.place(memory, multiprocessors * lesser(blocks_each, 4));
+    const Tree tree = plan_.place(memory, multiprocessors * lesser(blocks_each, most_blocks_each));
     check_call(cudaMemsetAsync(memory, 0, plan_.zeroed_bytes(), stream));
     const auto launch = [&](const View<T>&... views) {
       kernel<<<tree.workers, Team::gpu_size, 0, stream>>>(tree, root_, items_, views...);
@@ -121,6 +124,9 @@ class TreeBody final : public Body {
   }
 #endif
 
+  void list_alarms(std::vector<const int*>& alarms) const override {
+    alarms.push_back(plan_.alarm());
+  }
   void conclude(std::vector<Phase>& phases) override { plan_.conclude(phases); }
 
  private:

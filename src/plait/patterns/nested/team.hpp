@@ -19,7 +19,8 @@ class Team {
  public:
   static constexpr int gpu_size = 256;
   struct alignas(16) Scratch {
-    char bytes[17 << 10];
+    char own[17 << 10];
+    char users[16 << 10];
   };
 
   PLAIT_HD explicit Team(Scratch* scratch) : scratch_(scratch) {}
@@ -43,10 +44,12 @@ class Team {
     sync();
   }
 
-  /// `count` values of fast memory, at most 16 KB, that last until a call other than `for_each`.
+  /// Room for `count` values in the team's 16 KB of fast memory: the same memory at every call.
   template <class T, int count>
   PLAIT_HD T* shared() {
-    return storage<T[count]>();
+    static_assert(count * sizeof(T) <= sizeof(Scratch::users));
+    sync();
+    return reinterpret_cast<T*>(scratch_->users);
   }
 
   /// The leader's value.
@@ -112,7 +115,10 @@ class Team {
     constexpr int items = static_cast<int>(lesser(greater(64 / sizeof(T), 1), 16));
     constexpr Index tile = Index{items} * gpu_size;
     for (Index first = 0; first < count; first += tile) {
-      sort_tile<items>(values + first, static_cast<int>(lesser(count - first, tile)), less);
+      const int length = static_cast<int>(lesser(count - first, tile));
+      constexpr int fewer = (items + 1) / 2;
+      length <= fewer* gpu_size ? sort_tile<fewer>(scratch_, values + first, length, less)
+                                : sort_tile<items>(scratch_, values + first, length, less);
     }
     // Bitonic merges, in which what lies past the end counts as greatest.
     for (Index span = 2; span / 2 < count && count > tile; span *= 2) {
@@ -156,33 +162,43 @@ class Team {
   /// Once every thread is done with what was there before.
   template <class T>
   PLAIT_HD T& storage() {
-    static_assert(sizeof(T) <= sizeof(Scratch), "this type is too large for a team's operations");
+    static_assert(sizeof(T) <= sizeof(Scratch::own),
+                  "this type is too large for a team's operations");
     sync();
-    return *reinterpret_cast<T*>(scratch_);
+    return *reinterpret_cast<T*>(scratch_->own);
   }
 
 #ifdef __CUDACC__
   template <int items, class T, class Compare>
-  __device__ void sort_tile(T* values, int count, Compare less) {
+  static __device__ void sort_tile(Scratch* scratch, T* values, int count, Compare less) {
     using Sort = cub::BlockMergeSort<T, gpu_size, items>;
-    auto& common = storage<typename Sort::TempStorage>();
-    const int first = static_cast<int>(threadIdx.x) * items;
-    T own[items], last = values[0];
+    Team team(scratch);
+    T* const staged = team.storage<T[items * (gpu_size + gpu_size / 32)]>();
+    const auto padded = [](Index i) { return static_cast<int>(i) + static_cast<int>(i) / 32; };
+#pragma unroll
     for (int i = 0; i < items; ++i) {
-      own[i] = values[first + i < count ? first + i : 0];
-      if (less(last, own[i])) last = own[i];
+      const int at = i * gpu_size + rank();
+      staged[padded(at)] = values[at < count ? at : 0];
     }
-    // CUB wants a filler that no value follows.
-    if (count < items * gpu_size) {
-      last = combine(last, [&](const T& a, const T& b) { return less(a, b) ? b : a; });
-      __syncthreads();
-      Sort(common).Sort(own, less, count, last);
-    } else {
-      Sort(common).Sort(own, less);
-    }
+    sync();
+    const auto later = [&](const T& a, const T& b) { return less(a, b) ? b : a; };
+    T own[items], last = staged[0];
+#pragma unroll
     for (int i = 0; i < items; ++i) {
-      if (first + i < count) values[first + i] = own[i];
+      own[i] = staged[padded(rank() * items + i)];
+      last = later(last, own[i]);
     }
+    // The rest is filled with a value that none follows, which a stable sort leaves at the end.
+    last = team.combine(last, later);
+#pragma unroll
+    for (int i = 0; i < items; ++i) {
+      if (rank() * items + i >= count) own[i] = last;
+    }
+    Sort(team.storage<typename Sort::TempStorage>()).StableSort(own, less);
+    sync();
+#pragma unroll
+    for (int i = 0; i < items; ++i) staged[padded(rank() * items + i)] = own[i];
+    for_each(count, [&](Index i) { values[i] = staged[padded(i)]; });
   }
 #endif
 

@@ -26,7 +26,7 @@ TreePlan::TreePlan(Context& ctx, const JobLimits& limits, Index job_bytes, bool 
     : limits_(limits), note_(ctx.note()) {
   shape_.record_units = ceil_div(Index{sizeof(JobRecord)} + job_bytes, Heap::unit);
   const Index units_per_job = shape_.record_units + 1;
-  const Index share = on_gpu ? ctx.device_budget() / 8 : all.end;
+  const Index share = on_gpu ? ctx.device_budget() / 8 : Index{1} << 30;
   if (limits.jobs == 0)
     limits_.jobs = std::clamp<Index>(share / Heap::unit / units_per_job, 1, 1 << 22);
   if (limits.pool_bytes == 0) limits_.pool_bytes = lesser(share, 256 << 20);
@@ -91,7 +91,7 @@ void TreePlan::conclude(std::vector<Phase>& phases) const {
                       static_cast<double>(~times.start_inverted - origin) * 1e-9,
                       static_cast<double>(times.end - origin) * 1e-9});
   }
-  const TreeStatus failure = swap_in(note.failure, TreeStatus::running);
+  const auto failure = static_cast<TreeStatus>(swap_in(note.failure, 0));
   if (failure == TreeStatus::out_of_jobs) {
     throw OutOfMemory(
         fmt::format("more than {} jobs were alive at once; raise JobLimits::jobs", limits_.jobs));

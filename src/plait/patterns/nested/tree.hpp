@@ -58,7 +58,7 @@ struct DepthTimes {
 
 /// What the host learns.
 struct TreeNote {
-  TreeStatus failure;
+  int failure;  // a TreeStatus
   DepthTimes depths[DepthTimes::rows];
 };
 
@@ -78,7 +78,7 @@ struct Tree {
   }
 
   PLAIT_HD void fail(TreeStatus why) const {
-    poke(note->failure, why);
+    if (why != TreeStatus::threw) poke(note->failure, static_cast<int>(why));
     poke(state->status, why);
   }
 
@@ -100,6 +100,7 @@ class TreePlan {
   /// How much at the start must be zero.
   Index zeroed_bytes() const { return zeroed_bytes_; }
   Tree place(void* memory, int workers) const;
+  const int* alarm() const { return &shape_.note->failure; }
   void conclude(std::vector<Phase>& phases) const;
 
  private:

@@ -109,6 +109,7 @@ class Worker {
   /// Fewer small jobs than a warp's are not worth sharing.
   static constexpr int least_batch = on_gpu ? 32 : 1;
   static constexpr int largest_chunk = on_gpu ? 16384 : 4096;  // items
+  static constexpr int largest_team_chunk = 4;
 
   // The leader's
 
@@ -174,7 +175,10 @@ class Worker {
     if (job.chunk_size == 0) {  // no other worker has it yet
       const Index fair =
           ceil_div(job.items, Index{others_busy ? 1 : 4 * tree_.workers} * Team::size());
-      job.chunk_size = for_teams ? 1 : lesser(fair, largest_chunk / Team::size()) * Team::size();
+      job.chunk_size =
+          for_teams ? lesser(others_busy ? job.items : ceil_div(job.items, 2 * tree_.workers),
+                             largest_team_chunk)
+                    : lesser(fair, largest_chunk / Team::size()) * Team::size();
     }
     const Index size = job.chunk_size;
     const Index chunks = ceil_div(job.items, size);
@@ -270,17 +274,21 @@ class Worker {
   }
 
   static PLAIT_HD void raise(std::uint64_t& place, std::uint64_t value) {
+#ifdef __CUDA_ARCH__
+    Atomic<std::uint64_t>(place).fetch_max(value, memory::memory_order_relaxed);
+#else
     for (std::uint64_t old = peek(place); old < value;) {
-      if (Atomic<std::uint64_t>(place).compare_exchange_weak(old, value,
-                                                             memory::memory_order_relaxed))
-        break;
+      if (Atomic<std::uint64_t>(place).compare_exchange_weak(old, value)) break;
     }
+#endif
   }
 
   template <class Work>
   PLAIT_HD int timed(BlockId id, const Work& work) const {
     DepthTimes* times = nullptr;
-    if (tree_.traced) times = &tree_.state->depths[DepthTimes::row_of(tree_.record(id).depth)];
+    // The first thread of each warp speaks for a wide job.
+    const bool speaks = tree_.traced && (!tree_.record(id).is_wide || Team::rank() % 32 == 0);
+    if (speaks) times = &tree_.state->depths[DepthTimes::row_of(tree_.record(id).depth)];
     if (times != nullptr) raise(times->start_inverted, ~now());
     const int spawned = work();
     if (times != nullptr) raise(times->end, now());

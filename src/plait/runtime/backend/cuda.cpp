@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "plait/runtime/errors.hpp"
+#include "plait/runtime/host_buffer.hpp"
 #include "plait/runtime/machine.hpp"
 
 namespace plait {
@@ -198,6 +199,16 @@ class CudaGpu final : public Gpu {
   }
 
   std::shared_ptr<void> allocate_pinned(Index bytes) override {
+    if (bytes >= HostBuffer::huge_page) {
+      // Pinning huge pages is several times faster, and other CUDA calls wait while it lasts.
+      const auto buffer = std::make_shared<HostBuffer>(bytes);
+      for (Index i = 0; i < bytes; i += 4096) buffer->data()[i] = {};
+      if (cudaHostRegister(buffer->data(), bytes,
+                           cudaHostRegisterPortable | cudaHostRegisterMapped) == cudaSuccess) {
+        return {buffer->data(), [buffer](void* memory) { cudaHostUnregister(memory); }};
+      }
+      cudaGetLastError();  // not every system can
+    }
     void* memory = nullptr;
     check(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped));
     return {memory, Destroy<cudaFreeHost>{}};

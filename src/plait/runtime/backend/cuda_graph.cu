@@ -12,8 +12,11 @@ namespace {
 
 using Nodes = std::vector<cudaGraphNode_t>;
 
-__global__ void read_flag(cudaGraphConditionalHandle condition, const int* flag) {
-  cudaGraphSetConditional(condition, *flag != 0 ? 1 : 0);
+__global__ void test_condition(cudaGraphConditionalHandle handle,
+                               const __grid_constant__ Condition condition) {
+  bool holds = *condition.flag != 0;
+  for (int i = 0; condition.alarms[i] != nullptr; ++i) holds &= *condition.alarms[i] == 0;
+  cudaGraphSetConditional(handle, holds ? 1 : 0);
 }
 
 /// What a graph shares with the branches inside it.
@@ -56,7 +59,7 @@ class CudaGraph final : public GpuGraph {
     if (is_branch()) check_new_nodes();
   }
 
-  void add_conditional(const int* flag, bool repeats,
+  void add_conditional(const Condition& condition, bool repeats,
                        std::span<const std::function<void(GpuGraph&)>> branches,
                        std::span<const int> after) override {
     cudaGraphNodeParams parameters{};
@@ -65,7 +68,7 @@ class CudaGraph final : public GpuGraph {
     conditional.type = repeats ? cudaGraphCondTypeWhile : cudaGraphCondTypeIf;
     conditional.size = branches.size();
     check(cudaGraphConditionalHandleCreate(&conditional.handle, graph_));
-    cudaGraphNode_t test = add_test(conditional.handle, flag, after), node = nullptr;
+    cudaGraphNode_t test = add_test(conditional.handle, condition, after), node = nullptr;
     check(cudaGraphAddNode(&node, graph_, &test, nullptr, 1, &parameters));
     ends_.push_back({node});
     for (std::size_t i = 0; i < branches.size(); ++i) {
@@ -74,7 +77,7 @@ class CudaGraph final : public GpuGraph {
       if (!repeats) continue;
       std::vector<int> every(branch.ends_.size());
       std::iota(every.begin(), every.end(), 0);
-      branch.add_test(conditional.handle, flag, every);
+      branch.add_test(conditional.handle, condition, every);
     }
   }
 
@@ -112,12 +115,12 @@ class CudaGraph final : public GpuGraph {
     return nodes;
   }
 
-  cudaGraphNode_t add_test(cudaGraphConditionalHandle condition, const int* flag,
+  cudaGraphNode_t add_test(cudaGraphConditionalHandle handle, Condition condition,
                            std::span<const int> after) {
     const Nodes before = ends_of(after);
-    void* arguments[] = {&condition, static_cast<void*>(&flag)};
+    void* arguments[] = {&handle, &condition};
     const cudaKernelNodeParams kernel{
-        reinterpret_cast<void*>(read_flag), 1, 1, 0, arguments, nullptr};
+        reinterpret_cast<void*>(test_condition), 1, 1, 0, arguments, nullptr};
     cudaGraphNode_t node = nullptr;
     check(cudaGraphAddKernelNode(&node, graph_, before.data(), before.size(), &kernel));
     return node;

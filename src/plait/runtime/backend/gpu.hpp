@@ -14,6 +14,14 @@ namespace plait::detail {
 /// An event, destroyed with its last owner.
 using Event = std::shared_ptr<void>;
 
+/// It holds if the flag is not 0 and every alarm is.
+struct Condition {
+  static constexpr std::size_t most_alarms = 32;
+
+  const int* flag = nullptr;
+  const int* alarms[most_alarms + 1] = {};  // up to the first null
+};
+
 /// A graph of GPU work, built node by node from what bodies put on a stream.
 class GpuGraph {
  public:
@@ -21,10 +29,9 @@ class GpuGraph {
   /// Adds what `body` enqueues, to run after the nodes numbered `after`. Nodes count from 0.
   virtual void add(Body& body, const Binding* bindings, Priority priority,
                    std::span<const int> after) = 0;
-  /// Adds a node that runs a graph if `*flag` is not 0, and a second graph, if given, if it is.
-  /// With `repeats` the first runs again and again while that holds. The functions fill those
-  /// graphs.
-  virtual void add_conditional(const int* flag, bool repeats,
+  /// Adds a node that runs a graph if the condition holds, and a second, if given, if not. With
+  /// `repeats` the first runs again and again while it holds. The functions fill those graphs.
+  virtual void add_conditional(const Condition& condition, bool repeats,
                                std::span<const std::function<void(GpuGraph&)>> branches,
                                std::span<const int> after) = 0;
   /// No node may be added after the first launch.

@@ -43,7 +43,8 @@ class TbbThreads final : public Threads {
     tbb::this_task_arena::isolate([&] {
       tbb::parallel_for(tbb::blocked_range<Index>(range.begin, range.end), [&](const auto& piece) {
         const Membership membership(this);
-        function({piece.begin(), piece.end()});
+        // Nor may a piece that waits take up its sibling, which may be waiting for it.
+        tbb::this_task_arena::isolate([&] { function({piece.begin(), piece.end()}); });
       });
     });
   }
