@@ -25,7 +25,7 @@ void multiply_on_cpu(Input a, Input b, Output c) {
   }
 }
 
-int main() try {
+int main() {
   std::vector<float> twos(n * n, 2), threes(n * n, 3), product(n * n);
   plait::Context ctx;
   cublasHandle_t blas = nullptr;
@@ -45,7 +45,4 @@ int main() try {
 
   std::printf("256 * 2 * 3 = %g\n", product.back());
   if (blas != nullptr) check(cublasDestroy(blas));
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
-  return 1;
 }

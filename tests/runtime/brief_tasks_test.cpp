@@ -85,7 +85,7 @@ TEST_F(BriefKinds, KeepTheExpressLaneToThemselves) {
 PLAIT_SUITE_ON_GPUS(BurstRendezvous);
 
 TEST_P(BurstRendezvous, OfTinyTasksLeavesLongOnesConcurrentAndEveryChainInOrder) {
-  Rig rig(GetParam());
+  Rig rig(GetParam(), {.streams = 1000});  // so that no stream is ever shared for want of more
   constexpr Index chains = 40, links = 15;
   const auto words = rig->array<Word>(chains);
   const auto first = rig.scalar(), second = rig.scalar();

@@ -157,7 +157,7 @@ class LoopBody final : public Body {
   static constexpr bool on_cpu = true;
   static constexpr bool on_gpu = CompiledForGpu::value;
 
-#ifdef __CUDACC__
+#ifdef __NVCC__
   static_assert(!__nv_is_extended_device_lambda_closure_type(Function),
                 "mark the lambda PLAIT_HD, not __device__, since it may run on the CPU");
 #endif

@@ -11,7 +11,8 @@ namespace {
 struct OrderWords {
   [[gnu::always_inline]] void operator()(Ints& a, Ints& b) const {
     const Ints low = least(a, b);
-    b = greatest(a, b);
+    // Intel's cores take a 512-bit minimum or maximum on one port only, but this on two.
+    b = this_level == SimdLevel::avx512 ? other_of(a, b, low) : greatest(a, b);
     a = low;
   }
 };
@@ -122,7 +123,11 @@ class PackRanker {
     const Floats low = low_;
     const int length = length_, time_bits = time_bits_;
     Ints inexact{};
+    // Random stores to rows that are not in the cache would wait for each line in turn.
+    const auto* rows = reinterpret_cast<const char*>(ranks_of(0));
+    const Index rows_step = ceil_div(lanes * intake_.ring.pitch, length);
     for (int t = 0; t < length; ++t) {
+      __builtin_prefetch(rows + t * rows_step, 0, 2);
       const Floats value = tile_[t];
       const Ints key = __builtin_convertvector((value - low) * scale, Ints);
       inexact |= __builtin_convertvector(key, Floats) * unit + low != value;

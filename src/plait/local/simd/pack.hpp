@@ -47,6 +47,16 @@ template <class P>
   return a > b ? a : b;
 }
 
+/// In each lane, whichever of `a` and `b` is not `one`.
+[[gnu::always_inline]] inline Ints other_of(Ints a, Ints b, Ints one) {
+#if defined(__x86_64__) && PLAIT_SIMD_BYTES == 64
+  const auto bits = [](Ints pack) { return __builtin_bit_cast(__m512i, pack); };
+  return __builtin_bit_cast(Ints, _mm512_ternarylogic_epi32(bits(a), bits(b), bits(one), 0x96));
+#else
+  return a ^ b ^ one;
+#endif
+}
+
 /// Bit i is set if lane i of the mask is.
 [[gnu::always_inline]] inline unsigned bits_of(Ints mask) {
 #if defined(__x86_64__) && PLAIT_SIMD_BYTES == 64

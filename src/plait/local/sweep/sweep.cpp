@@ -15,7 +15,7 @@ namespace {
 constexpr Index megabyte = 1 << 20;
 constexpr Index most_voxels = (Index{1} << 31) - 1;
 constexpr Index longest_series = Index{1} << 27;
-constexpr int steps_in_flight = 6;
+constexpr int steps_in_flight = 8;
 
 /// Everything that is fixed before the first task.
 struct Layout {
@@ -152,7 +152,7 @@ class TileSweep {
     const auto [rows, wrapped] = rows_of(step.slots_read, plan_.ring_capacity);
     const Index width = plan_.region[0].size();
     const Range listed{step.lines_read.begin * width, step.lines_read.end * width};
-    const Range written{voxel_at(step.lines.begin), voxel_at(step.lines.end - 1) + width};
+    const Range written = voxels_of(step);
     const auto slab = [this, &step](const auto& shape, const auto& slots, const auto& outputs,
                                     const auto& ring_rows, const auto& norms,
                                     const auto&... /*wrapped*/) {
@@ -168,7 +168,19 @@ class TileSweep {
         rows_.read(all, rows), norms_.read(rows), rows_.read(all, wrapped), norms_.read(wrapped));
   }
 
+  /// Brings a step's part of the maps to the host while later steps run.
+  Task collect(const Item& item, const Array<float>& maps) {
+    const TilePlan::Step& step = plan_.steps[item.number];
+    if (!ctx_.has_gpu() || step.lines.size() == 0) return {};
+    return ctx_.on_host(item.label, [](const auto&) {}, maps.read(voxels_of(step)));
+  }
+
  private:
+  /// The volume's voxels from a step's first line to its last.
+  Range voxels_of(const TilePlan::Step& step) const {
+    return {voxel_at(step.lines.begin), voxel_at(step.lines.end - 1) + plan_.region[0].size()};
+  }
+
   bool indexed() const { return !plan_.slot_of_voxel.empty(); }
 
   /// The volume's voxel at the start of one of the tile's lines.
@@ -274,7 +286,8 @@ std::shared_ptr<const float[]> sweep(Context& ctx, const Source& source, const A
             "read",
             [&](const Item& item) { return feed.fetch(item, plan.steps[item.number].voxels); })
         .parallel("prepare", [&](const Item& item) { return tasks.prepare(item, feed); })
-        .parallel("analyse", [&](const Item& item) { return tasks.analyse(item, runs, maps); });
+        .parallel("analyse", [&](const Item& item) { return tasks.analyse(item, runs, maps); })
+        .parallel("collect", [&](const Item& item) { return tasks.collect(item, maps); });
     run_items(pipeline, std::ssize(plan.steps), [&](Index step) {
       const double share = (tile + static_cast<double>(step) / plan.steps.size()) / tiles.size();
       if (options.progress) options.progress("analysing", share);

@@ -36,7 +36,7 @@ struct Desk {
   int count;  // 0 to stop
   bool is_wide;
   BlockId wide_job;
-  Range chunk;
+  Index chunk_begin, chunk_end;
   JobQueue::Tickets invitations;
 };
 
@@ -184,7 +184,8 @@ class Worker {
     const Index chunks = ceil_div(job.items, size);
     const Index chunk = chunks > 1 ? atomic_add(job.chunks_taken, 1) : 0;
     desk_.wide_job = id;
-    desk_.chunk = {chunk * size, lesser((chunk + 1) * size, job.items)};
+    desk_.chunk_begin = chunk * size;
+    desk_.chunk_end = lesser((chunk + 1) * size, job.items);
     desk_.invitations.count = 0;
     if (chunk + 1 >= chunks) return;
 
@@ -223,7 +224,8 @@ class Worker {
     for (int i = Team::rank(); i < desk_.invitations.count; i += Team::size()) {
       tree_.queues[1].put(desk_.invitations.first + i, id);
     }
-    const int spawned = timed(id, [&] { return jobs.run(*this, id, desk_.chunk, true); });
+    const int spawned =
+        timed(id, [&] { return jobs.run(*this, id, {desk_.chunk_begin, desk_.chunk_end}, true); });
     if (spawned > 0) atomic_add(tree_.record(id).pending, spawned);
     Team::sync();
     if (Team::is_leader()) release(id);
