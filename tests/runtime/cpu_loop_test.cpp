@@ -1,4 +1,7 @@
 // Loops that g++ compiled, which run on the CPU whatever the device.
+#include <gmock/gmock.h>
+
+#include <regex>
 #include <vector>
 
 #include "support/back_ends.hpp"
@@ -33,9 +36,20 @@ TEST(Views, NumberTheElementsOfASlabAsTheWholeArrayDoes) {
     ctx.wait();
     EXPECT_EQ(values, expected);
     if (!check) continue;
-    ctx.for_each("column", {0, 2}, set, array.update({0, 1}));
+    ctx.for_each("column", {0, 1}, set, array.update({0, 1}));
     EXPECT_THROW(ctx.wait(), TaskError);
   }
+}
+
+TEST(Views, NameOneWholeIndexWhenManyThreadsStray) {
+  Context ctx = make_context({.check = true}, nullptr);
+  std::vector<int> values(4);
+  const auto look = [](Index i, View<const int> view) { static_cast<void>(view(i, i)); };
+  ctx.for_each("diagonal", {2, 100'000}, look, ctx.borrow(values.data(), {2, 2}).read());
+  const auto is_diagonal = [](const std::string& message) {
+    return std::regex_search(message, std::regex(R"(index \D(\d+), \1\D)"));
+  };
+  EXPECT_THAT([&] { ctx.wait(); }, testing::ThrowsMessage<TaskError>(testing::Truly(is_diagonal)));
 }
 
 }  // namespace

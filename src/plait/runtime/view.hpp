@@ -8,7 +8,16 @@ namespace detail {
 /// Where checking mode notes an index outside a view's box.
 struct StrayIndex {
   Index at[max_axes];
-  bool seen;
+  int seen;
+
+  /// True for the first thread alone, so that `at` is not a mix of several indices.
+  PLAIT_HD bool claim() {
+#ifdef __CUDA_ARCH__
+    return atomicExch(&seen, 1) == 0;
+#else
+    return __atomic_exchange_n(&seen, 1, __ATOMIC_RELAXED) == 0;
+#endif
+  }
 };
 
 /// A box of an array, as it lies in the memory of the device that runs a task.
@@ -68,7 +77,13 @@ class View {
 
  private:
   PLAIT_HD T& stray(Index x, Index y, Index z, Index t) const {
-    *binding_.stray = {{x, y, z, t}, true};
+    if (binding_.stray->claim()) {
+      Index* at = binding_.stray->at;
+      at[0] = x;
+      at[1] = y;
+      at[2] = z;
+      at[3] = t;
+    }
     return *data();
   }
 

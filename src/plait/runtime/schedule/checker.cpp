@@ -161,7 +161,7 @@ void run_checked(const Operation& task, Bindings& bindings, Gpu* gpu, Stream str
   }
 
   for (int i = 0; i < bindings.size(); ++i) {
-    if (!strays[i].seen) continue;
+    if (strays[i].seen == 0) continue;
     throw Error(fmt::format("it used index {} of access {}, outside its range {}",
                             index_text(strays[i].at, bindings[i].box), i + 1,
                             to_string(bindings[i].box)));
