@@ -30,10 +30,6 @@ template <class T>
 PLAIT_HD void poke(T& place, std::type_identity_t<T> value) {
   Atomic<T>(place).store(value, memory::memory_order_relaxed);
 }
-template <class T>
-PLAIT_HD T swap_in(T& place, std::type_identity_t<T> value) {
-  return Atomic<T>(place).exchange(value, memory::memory_order_relaxed);
-}
 
 }  // namespace detail
 

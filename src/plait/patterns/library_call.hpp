@@ -10,6 +10,8 @@
 #ifdef __CUDACC__
 #include <cuda/functional>
 #include <cuda/std/functional>
+
+#include "plait/runtime/cuda_check.hpp"
 #endif
 
 namespace plait::detail {
@@ -26,10 +28,6 @@ Index length_of(const Access<T>& access) {
 }
 
 #ifdef __CUDACC__
-inline void check_call(cudaError_t status) {
-  if (status != cudaSuccess) throw Error(cudaGetErrorString(status));
-}
-
 /// CUB is tuned for the operators that it knows.
 template <class Operator>
 auto for_cub(const Operator& op) {

@@ -96,10 +96,15 @@ class BoxLoopBody final : public Body {
     if (greater(lines, blocks) >= Index{1} << 31) {
       throw std::length_error("a loop may have 2^31 lines at most; split it into tiles");
     }
-    const auto kernel = is_checked<T...>(bindings) ? box_kernel<axes, true, Function, T...>
-                                                   : box_kernel<axes, false, Function, T...>;
+    const auto kernel = is_checked<T...>(bindings)
+                            ? handle_of<box_kernel<axes, true, Function, T...>>()
+                            : handle_of<box_kernel<axes, false, Function, T...>>();
+    const unsigned counts[] = {static_cast<unsigned>(across), static_cast<unsigned>(lines),
+                               static_cast<unsigned>(steps)};
     const auto launch = [&](const View<T>&... views) {
-      kernel<<<blocks, threads, 0, stream>>>(box_, across, lines, steps, function_, views...);
+      const void* arguments[] = {&box_, &counts[0], &counts[1], &counts[2], &function_, &views...};
+      launch_kernel(kernel, {static_cast<unsigned>(blocks), threads.x, threads.y}, stream,
+                    arguments);
     };
     call_with_views<T...>(launch, bindings);
   }

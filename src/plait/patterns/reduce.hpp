@@ -94,7 +94,7 @@ Task transform_reduce(Context& ctx, const Label& label, Index count, const Acces
                                                         Stream stream, View<Result> out,
                                                         View<T>... views) {
     const auto call = [&](auto term) {
-      detail::check_call(cub::DeviceReduce::TransformReduce(
+      detail::check(cub::DeviceReduce::TransformReduce(
           scratch, bytes, thrust::counting_iterator<Index>(0), out.data(), count,
           detail::for_cub(op), term, identity, stream));
     };
@@ -124,8 +124,8 @@ Task reduce(Context& ctx, const Label& label, const Access<const T>& values,
 #ifdef __CUDACC__
   const auto gpu = [=](void* scratch, std::size_t& bytes, Stream stream, View<const T> in,
                        View<T> out) {
-    detail::check_call(cub::DeviceReduce::Reduce(scratch, bytes, in.data(), out.data(), count,
-                                                 detail::for_cub(op), identity, stream));
+    detail::check(cub::DeviceReduce::Reduce(scratch, bytes, in.data(), out.data(), count,
+                                            detail::for_cub(op), identity, stream));
   };
 #else
   const detail::NoBody gpu;

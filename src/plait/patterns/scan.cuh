@@ -84,9 +84,9 @@ void scan_on_gpu(void* scratch, std::size_t& bytes, const T* in, T* out, Index c
                  bool inclusive, const T& identity, Operator op, Stream stream) {
   if constexpr (std::is_integral_v<T>) {
     using Cub = cub::DeviceScan;
-    check_call(inclusive ? Cub::InclusiveScan(scratch, bytes, in, out, for_cub(op), count, stream)
-                         : Cub::ExclusiveScan(scratch, bytes, in, out, for_cub(op), identity, count,
-                                              stream));
+    check(inclusive
+              ? Cub::InclusiveScan(scratch, bytes, in, out, for_cub(op), count, stream)
+              : Cub::ExclusiveScan(scratch, bytes, in, out, for_cub(op), identity, count, stream));
   } else if (scratch == nullptr) {
     bytes = 2 * ceil_div(count, ScanTile<T>::size) * sizeof(T);  // all levels' totals
   } else {

@@ -117,10 +117,13 @@ class FunctionBody final : public Body {
   Gpu gpu_;
 };
 
+struct Grid {
+  unsigned blocks, threads_x, threads_y = 1;
+};
+
 /// Launches through the driver, which is a tenth cheaper than <<<>>>. `kernel` is a cudaKernel_t.
 /// Only the issuing thread may call it.
-void launch_kernel(void* kernel, unsigned blocks, unsigned threads, Stream stream,
-                   const void** arguments);
+void launch_kernel(void* kernel, Grid grid, Stream stream, const void** arguments);
 
 #ifdef __CUDACC__
 inline constexpr int loop_block_size = 256;
@@ -189,7 +192,7 @@ class LoopBody final : public Body {
                 static_cast<unsigned>(ceil_div(piece.size(), steps * loop_block_size));
             const auto threads = static_cast<unsigned>(lesser(piece.size(), loop_block_size));
             const void* arguments[] = {&piece, &steps, &function_, &views...};
-            launch_kernel(kernel, blocks, threads, stream, arguments);
+            launch_kernel(kernel, {blocks, threads}, stream, arguments);
           }
         },
         bindings);

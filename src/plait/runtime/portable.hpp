@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 // Marks a function or lambda that runs on both devices.
 #ifdef __CUDACC__
@@ -23,4 +24,18 @@ PLAIT_HD constexpr Index greater(Index a, Index b) { return a < b ? b : a; }
 PLAIT_HD constexpr Index ceil_div(Index count, Index unit) { return (count + unit - 1) / unit; }
 PLAIT_HD constexpr Index round_up(Index count, Index unit) { return ceil_div(count, unit) * unit; }
 
+namespace detail {
+
+/// An atomic exchange that orders no other access. <cuda/atomic> would nearly double the time that
+/// a small program takes to compile.
+template <class Word>
+PLAIT_HD Word swap_in(Word& place, std::type_identity_t<Word> value) {
+#ifdef __CUDA_ARCH__
+  return atomicExch(&place, value);
+#else
+  return __atomic_exchange_n(&place, value, __ATOMIC_RELAXED);
+#endif
+}
+
+}  // namespace detail
 }  // namespace plait

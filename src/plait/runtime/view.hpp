@@ -11,13 +11,7 @@ struct StrayIndex {
   int seen;
 
   /// True for the first thread alone, so that `at` is not a mix of several indices.
-  PLAIT_HD bool claim() {
-#ifdef __CUDA_ARCH__
-    return atomicExch(&seen, 1) == 0;
-#else
-    return __atomic_exchange_n(&seen, 1, __ATOMIC_RELAXED) == 0;
-#endif
-  }
+  PLAIT_HD bool claim() { return swap_in(seen, 1) == 0; }
 };
 
 /// A box of an array, as it lies in the memory of the device that runs a task.

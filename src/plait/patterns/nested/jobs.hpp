@@ -107,20 +107,19 @@ class TreeBody final : public Body {
   void run_on_gpu(Stream stream, const Binding* bindings) override {
     const auto kernel = tree_kernel<List, Root, T...>;
     int device = 0, multiprocessors = 0, blocks_each = 0;
-    check_call(cudaGetDevice(&device));
-    check_call(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device));
-    check_call(
-        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_each, kernel, Team::gpu_size, 0));
+    check(cudaGetDevice(&device));
+    check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device));
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_each, kernel, Team::gpu_size, 0));
     void* memory = bindings[sizeof...(T)].data;
     const Tree tree = plan_.place(memory, multiprocessors * lesser(blocks_each, most_blocks_each));
-    check_call(cudaMemsetAsync(memory, 0, plan_.zeroed_bytes(), stream));
+    check(cudaMemsetAsync(memory, 0, plan_.zeroed_bytes(), stream));
     const auto launch = [&](const View<T>&... views) {
       kernel<<<tree.workers, Team::gpu_size, 0, stream>>>(tree, root_, items_, views...);
     };
     call_with_views<T...>(launch, bindings);
     if (!tree.traced) return;
-    check_call(cudaMemcpyAsync(tree.note->depths, tree.state->depths, sizeof tree.note->depths,
-                               cudaMemcpyDefault, stream));
+    check(cudaMemcpyAsync(tree.note->depths, tree.state->depths, sizeof tree.note->depths,
+                          cudaMemcpyDefault, stream));
   }
 #endif
 

@@ -266,8 +266,7 @@ std::unique_ptr<Gpu> open_gpu() {
   }
 }
 
-void launch_kernel(void* kernel, unsigned blocks, unsigned threads, Stream stream,
-                   const void** arguments) {
+void launch_kernel(void* kernel, Grid grid, Stream stream, const void** arguments) {
   static const Driver driver;
   // A function belongs to one device, as does the calling thread.
   thread_local std::unordered_map<void*, CUfunction> functions;
@@ -275,8 +274,8 @@ void launch_kernel(void* kernel, unsigned blocks, unsigned threads, Stream strea
   CUfunction& function = functions[kernel];
   if (function == nullptr)
     check_driver(driver.function_of(&function, static_cast<CUkernel>(kernel)));
-  check_driver(driver.launch(function, blocks, 1, 1, threads, 1, 1, 0, stream,
-                             const_cast<void**>(arguments), nullptr));
+  check_driver(driver.launch(function, grid.blocks, 1, 1, grid.threads_x, grid.threads_y, 1, 0,
+                             stream, const_cast<void**>(arguments), nullptr));
 }
 
 ProfilerRange::ProfilerRange(const char* name) { nvtxRangePushA(name); }

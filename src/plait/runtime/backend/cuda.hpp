@@ -4,14 +4,11 @@
 #include <cuda_runtime_api.h>
 
 #include <memory>
-#include <source_location>
 
 #include "plait/runtime/backend/gpu.hpp"
+#include "plait/runtime/cuda_check.hpp"
 
 namespace plait::detail {
-
-/// Throws GpuFault if the error is one that ends all GPU work, else OutOfMemory or Error.
-void check(cudaError_t status, std::source_location where = std::source_location::current());
 
 template <auto destroy>
 struct Destroy {

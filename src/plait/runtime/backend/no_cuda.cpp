@@ -16,8 +16,7 @@ std::unique_ptr<Gpu> open_gpu() {
   return nullptr;
 }
 
-void launch_kernel(void* /*kernel*/, unsigned /*blocks*/, unsigned /*threads*/, Stream /*stream*/,
-                   const void** /*arguments*/) {
+void launch_kernel(void* /*kernel*/, Grid /*grid*/, Stream /*stream*/, const void** /*arguments*/) {
   find_gpus();
 }
 
