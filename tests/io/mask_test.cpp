@@ -118,6 +118,21 @@ TEST_F(Mask, NpyIsComparedByShapeAloneAndMayBeTwoDimensional) {
   EXPECT_THAT([&] { read(npy("'|b1'", true, "(3, 2)") + voxels); }, refused("3x2x1"));
 }
 
+TEST_F(Mask, AMapKeepsItsScaledValuesAndIsReorderedLikeAMask) {
+  const io::Header header = io::ImageFile(write("series.nii", series.with())).header();
+  Inside values(24);
+  std::iota(values.begin(), values.end(), 0);
+  EXPECT_EQ(io::read_map(write("a.nii", reoriented(values, {2, 0, 1}, 5)), header), ramp(24));
+  const Nifti scaled{.shape = {2, 3, 4}, .slope = -0.5, .intercept = 1, .sform = tilted};
+  EXPECT_EQ(io::read_map(write("a.nii", scaled.with()), header).back(), -10.5);
+
+  for (const Nifti& wrong : {Nifti{.shape = {2, 3, 5}}, Nifti{.shape = {2, 3, 4}}, series}) {
+    using namespace ::testing;
+    EXPECT_THAT([&] { io::read_map(write("a.nii", wrong.with()), header); },
+                ThrowsMessage<io::FileError>(AllOf(HasSubstr(" map"), Not(HasSubstr("mask")))));
+  }
+}
+
 TEST_F(Mask, ALargeGzipMaskIsReadAndCheckedToItsEnd) {
   io::Header large;
   large.shape = {300, 300, 1, 2};

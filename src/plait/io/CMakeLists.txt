@@ -1,4 +1,5 @@
 target_sources(plait PRIVATE
+  alignment.cpp
   atomic_file.cpp
   byte_order.cpp
   byte_reader.cpp
@@ -15,7 +16,11 @@ target_sources(plait PRIVATE
   npy.cpp
   output.cpp
   scratch_file.cpp
+  series_reader.cpp
+  sheet.cpp
   space.cpp
-  temporary_file.cpp)
+  table.cpp
+  temporary_file.cpp
+  text_file.cpp)
 target_include_directories(plait SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 target_link_libraries(plait PRIVATE ${ISAL_LIBRARY})

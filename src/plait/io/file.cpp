@@ -106,6 +106,15 @@ void File::append(std::span<const std::byte> bytes) {
   }
 }
 
+void File::write_at(std::int64_t offset, std::span<const std::byte> bytes) {
+  std::int64_t done = 0;
+  while (done < std::ssize(bytes)) {
+    const ssize_t count = ::pwrite(descriptor_, &bytes[done], bytes.size() - done, offset + done);
+    if (count < 0 && errno != EINTR) throw system_failure(path_, "be written", errno);
+    if (count > 0) done += count;
+  }
+}
+
 void File::close() {
   if (::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) {
     throw system_failure(path_, "be written", errno);

@@ -28,6 +28,8 @@ class File {
   /// Returns the count of bytes read, which is short only at the file's end. Thread-safe.
   std::int64_t read_at(std::int64_t offset, std::span<std::byte> out) const;
   void append(std::span<const std::byte> bytes);
+  /// Thread-safe. Does not move the place at which `append` writes.
+  void write_at(std::int64_t offset, std::span<const std::byte> bytes);
   /// Network file systems may report a failed write only here.
   void close();
 

@@ -21,7 +21,7 @@ void refuse_if_placeholder(std::string_view first_bytes, const std::filesystem::
                     "download the data first with `git lfs pull`");
   }
   if (text.starts_with("<!doctype") || text.starts_with("<html") || text.starts_with("<?xml")) {
-    throw FileError(path, "is a web page or other markup, not a volume",
+    throw FileError(path, "is a web page or other markup, not the data",
                     "if it was downloaded, sign in or use the direct link and download it again");
   }
 }

@@ -20,7 +20,7 @@ std::string shape_text(std::span<const std::int64_t> shape) {
 }
 
 std::int64_t data_bytes(const Header& header) {
-  std::int64_t bytes = size_of(header.type);
+  std::int64_t bytes = size_of(header.type) * header.parts;
   for (const std::int64_t length : header.shape) {
     if (__builtin_mul_overflow(bytes, length, &bytes)) {
       throw std::overflow_error(
@@ -36,13 +36,18 @@ std::array<std::int64_t, 3> grid_shape(const Header& header) {
   return grid;
 }
 
-std::array<std::int64_t, 4> series_shape(const Header& header, const std::filesystem::path& path) {
+std::int64_t frame_count(const Header& header, const std::filesystem::path& path) {
   const auto& shape = header.shape;
   if (shape.size() > 5 || (shape.size() == 5 && shape[3] > 1 && shape[4] > 1)) {
     throw FileError(path, fmt::format("is {}, but a series is x, y, z and time", shape_text(shape)),
                     "save each echo or component as a 4D file of its own");
   }
-  const std::int64_t frames = shape.size() > 3 ? std::max(shape[3], shape.back()) : 1;
+  return shape.size() > 3 ? std::max(shape[3], shape.back()) : 1;
+}
+
+std::array<std::int64_t, 4> series_shape(const Header& header, const std::filesystem::path& path) {
+  const auto& shape = header.shape;
+  const std::int64_t frames = frame_count(header, path);
   if (frames == 1) {
     throw FileError(path, fmt::format("is a single frame of {}", shape_text(shape)),
                     "give a 4D series with at least 2 frames");

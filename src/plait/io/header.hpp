@@ -21,6 +21,7 @@ struct Header {
   bool compressed = false;          ///< the voxels are gzipped, so can only be read in order
   std::vector<std::int64_t> shape;  ///< as in the file; every length is at least 1
   DataType type = DataType::float32;
+  int parts = 1;  ///< 2 for complex voxels: real then imaginary, each a `type` and each scaled
   bool big_endian = false;
   bool last_axis_fastest = false;  ///< a .npy in C order
   double slope = 1;
@@ -40,6 +41,10 @@ std::int64_t data_bytes(const Header& header);
 
 /// The lengths of x, y and z; an axis that the file lacks has length 1.
 std::array<std::int64_t, 3> grid_shape(const Header& header);
+
+/// The length of time, which is 1 for a 3D image. Throws a FileError naming `path` if two axes
+/// could be time.
+std::int64_t frame_count(const Header& header, const std::filesystem::path& path);
 
 /// The lengths of x, y, z and time. Throws a FileError naming `path` if this is not a series.
 std::array<std::int64_t, 4> series_shape(const Header& header, const std::filesystem::path& path);

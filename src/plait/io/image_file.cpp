@@ -57,24 +57,31 @@ std::vector<fs::path> halves_of(const fs::path& path) {
 
 std::vector<double> to_first_axis_fastest(const Header& header, const std::vector<double>& values) {
   std::vector<StridedWalk::Axis> axes;
-  std::int64_t stride = 1;
+  std::int64_t stride = header.parts;
   for (const std::int64_t length : header.shape) {
     axes.push_back({length, stride});
     stride *= length;
   }
   StridedWalk walk(header, std::move(axes));
   std::vector<double> reordered(values.size());
-  for (const double value : values) reordered[walk.next()] = value;
+  for (auto voxel = values.begin(); voxel != values.end(); voxel += header.parts) {
+    std::copy_n(voxel, header.parts, reordered.begin() + walk.next());
+  }
   return reordered;
 }
 
 }  // namespace
 
-ImageFile::ImageFile(fs::path path) : path_(std::move(path)) {
+ImageFile::ImageFile(fs::path path, Complex complex) : path_(std::move(path)) {
   const bool pair = FileName(path_).is_pair();
   files_ = pair ? halves_of(path_) : std::vector{path_};
   voxels_ = std::make_unique<ByteReader>(files_.front());
   header_ = read_header(*voxels_, pair ? Storage::pair : Storage::single);
+  if (header_.parts == 2 && complex == Complex::refused) {
+    throw FileError(files_.front(),
+                    "has complex voxels, which only the series for denoise may have",
+                    "save their magnitude as float32");
+  }
   const std::int64_t end = data_end(header_, files_.front());
   if (pair) {
     voxels_->read_to_end();  // checks a gzipped header's CRC
@@ -156,9 +163,9 @@ void ImageFile::to_native_order(std::span<std::byte> voxels) const {
 void ImageFile::refuse_as_short() const {
   const File& file = voxels_->file();
   throw FileError(file.path(),
-                  fmt::format("is cut short: {} voxels of {} need {} bytes, more than its {} {}",
-                              shape_text(header_.shape), name_of(header_.type),
-                              header_.data_offset + data_bytes_, file.size(),
+                  fmt::format("is cut short: {} voxels of {}{} need {} bytes, more than its {} {}",
+                              shape_text(header_.shape), header_.parts == 2 ? "complex " : "",
+                              name_of(header_.type), header_.data_offset + data_bytes_, file.size(),
                               header_.compressed ? "bytes of gzip hold" : "bytes"),
                   fetch_again);
 }

@@ -14,12 +14,15 @@ namespace plait::io {
 
 class ByteReader;
 
+/// Whether the caller can use complex voxels.
+enum class Complex { refused, accepted };
+
 /// A NIfTI or .npy file open for reading. Voxels arrive in native byte order, whole elements at a
 /// time. A fault in the file throws FileError; a request that no file could meet, std::logic_error.
 class ImageFile {
  public:
   /// Reads and checks the header alone.
-  explicit ImageFile(std::filesystem::path path);
+  explicit ImageFile(std::filesystem::path path, Complex complex = Complex::refused);
   ImageFile(ImageFile&&) noexcept;
   ImageFile& operator=(ImageFile&&) noexcept;
   ~ImageFile();
@@ -39,7 +42,7 @@ class ImageFile {
   /// Reads to the end. Until this returns, voxels from a gzip file are unchecked.
   void finish();
 
-  /// The whole image, scaled and checked, first axis fastest.
+  /// The whole image, scaled and checked, first axis fastest. Complex parts stay side by side.
   std::vector<double> read_scaled();
 
  private:

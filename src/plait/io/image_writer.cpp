@@ -38,11 +38,16 @@ class ImageWriter::Part {
 };
 
 ImageWriter::ImageWriter(const std::filesystem::path& path, std::vector<std::int64_t> shape,
-                         const std::optional<Space>& space, bool force) {
+                         const std::optional<Space>& space, bool force, int parts) {
   if (shape.empty() || std::ranges::min(shape) < 1) {
     throw std::invalid_argument(fmt::format("ImageWriter: shape ({}) is empty", shape_text(shape)));
   }
+  if (parts != 1 && parts != 2) {
+    throw std::invalid_argument(
+        fmt::format("ImageWriter: a voxel has 1 or 2 parts, not {}", parts));
+  }
   Header header;
+  header.parts = parts;
   header.shape = std::move(shape);
   values_left_ = data_bytes(header) / size_of(header.type);
 
@@ -53,9 +58,10 @@ ImageWriter::ImageWriter(const std::filesystem::path& path, std::vector<std::int
         std::make_unique<Part>(name.suffix == Suffix::hdr ? path : other_half(path), force);
   }
   const std::string preamble =
-      name.suffix == Suffix::npy ? npy_preamble(header.shape)
-                                 : nifti_preamble(header.shape, space ? space->stored : Geometry{},
-                                                  name.is_pair() ? Storage::pair : Storage::single);
+      name.suffix == Suffix::npy
+          ? npy_preamble(header.shape, parts)
+          : nifti_preamble(header.shape, space ? space->stored : Geometry{},
+                           name.is_pair() ? Storage::pair : Storage::single, parts);
   (pair_header_ ? pair_header_ : voxels_)->append(std::as_bytes(std::span(preamble)), serial);
 }
 

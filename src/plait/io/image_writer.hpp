@@ -16,9 +16,10 @@ namespace plait::io {
 /// Writes unscaled float32 in the format that the name asks for. Nothing appears before `commit`.
 class ImageWriter {
  public:
-  /// A NIfTI file with no `space` gets voxels of size 1 and neither qform nor sform.
+  /// A NIfTI file with no `space` gets voxels of size 1 and neither qform nor sform. With 2
+  /// `parts` the voxels are complex64, and `append` takes real and imaginary values in turn.
   ImageWriter(const std::filesystem::path& path, std::vector<std::int64_t> shape,
-              const std::optional<Space>& space, bool force);
+              const std::optional<Space>& space, bool force, int parts = 1);
   ImageWriter(ImageWriter&&) noexcept;
   ImageWriter& operator=(ImageWriter&&) noexcept;
   ~ImageWriter();

@@ -13,4 +13,7 @@ namespace plait::io {
 /// finite and above 0. Flipped or permuted axes are reordered; any other grid is refused.
 std::vector<std::uint8_t> read_mask(const std::filesystem::path& path, const Header& series);
 
+/// The scaled values of a one-frame image, x fastest, put on the series' grid as a mask would be.
+std::vector<double> read_map(const std::filesystem::path& path, const Header& series);
+
 }  // namespace plait::io

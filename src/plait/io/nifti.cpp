@@ -18,6 +18,7 @@ namespace {
 constexpr int most_axes = 7;
 /// The `datatype` field for each DataType, in that enum's order.
 constexpr std::array type_codes{256, 2, 4, 512, 8, 768, 1024, 1280, 16, 64};
+constexpr int complex64_code = 32, complex128_code = 1792;
 
 class Parser {
  public:
@@ -42,7 +43,7 @@ class Parser {
     header.format = layout_.format;
     header.big_endian = big_endian_;
     header.shape = shape();
-    header.type = type();
+    read_type(header);
     header.data_offset = data_offset(storage);
     header.space = space_of(geometry());
     read_scaling(header);
@@ -103,17 +104,25 @@ class Parser {
     return lengths;
   }
 
-  DataType type() const {
+  void read_type(Header& header) const {
     const int code = get<int>(layout_.datatype);
+    if (code == complex64_code || code == complex128_code) {
+      header.type = code == complex64_code ? DataType::float32 : DataType::float64;
+      header.parts = 2;
+    } else {
+      header.type = real_type(code);
+    }
+  }
+
+  DataType real_type(int code) const {
     if (const auto found = std::ranges::find(type_codes, code); found != type_codes.end()) {
       return static_cast<DataType>(found - type_codes.begin());
     }
     if (code == 128 || code == 2304) {
       refuse(fmt::format("has RGB voxels (datatype {})", code), "give the image it was drawn from");
     }
-    if (code == 32 || code == 1792 || code == 2048) {
-      refuse(fmt::format("has complex voxels (datatype {})", code),
-             "save their magnitude as float32");
+    if (code == 2048) {
+      refuse("has complex256 voxels", "save them as complex64, or their magnitude as float32");
     }
     refuse(fmt::format("has voxels of datatype {}, which plait does not read", code),
            "save them as integers, float32 or float64");
@@ -165,7 +174,7 @@ std::optional<Header> parse_nifti(std::string_view bytes, Storage storage,
 }
 
 std::string nifti_preamble(std::span<const std::int64_t> shape, const Geometry& geometry,
-                           Storage storage) {
+                           Storage storage, int parts) {
   if (shape.size() > most_axes) {
     throw std::invalid_argument(
         fmt::format("NIfTI holds {} axes, too few for {}", most_axes, shape_text(shape)));
@@ -188,8 +197,9 @@ std::string nifti_preamble(std::span<const std::int64_t> shape, const Geometry& 
   for (int axis = 0; axis < most_axes; ++axis) {
     put(layout.dim[axis + 1], axis < std::ssize(shape) ? shape[axis] : 1);
   }
-  put(layout.datatype, type_codes[static_cast<int>(DataType::float32)]);
-  put(layout.bitpix, 32);
+  put(layout.datatype,
+      parts == 2 ? complex64_code : type_codes[static_cast<int>(DataType::float32)]);
+  put(layout.bitpix, 32 * parts);
   put(layout.vox_offset, single ? layout.first_voxel() : 0);
   put(layout.scl_slope, 1);
   for_each_field(layout, geometry, put);

@@ -16,8 +16,8 @@ enum class Storage { single, pair };
 std::optional<Header> parse_nifti(std::string_view bytes, Storage storage,
                                   const std::filesystem::path& path);
 
-/// All that precedes unscaled float32 voxels in native byte order.
+/// All that precedes unscaled float32 or complex64 voxels in native byte order.
 std::string nifti_preamble(std::span<const std::int64_t> shape, const Geometry& geometry,
-                           Storage storage);
+                           Storage storage, int parts);
 
 }  // namespace plait::io

@@ -31,7 +31,12 @@ class Dictionary {
     if (!value.starts_with('\'') && !value.starts_with('"')) refuse_entry("descr");
     const std::string_view descr = value.substr(1, value.find(value[0], 1) - 1);
     const std::string_view code = skip(descr, "<>|=");
-    const auto found = std::ranges::find(type_codes, code == "b1" ? "u1" : code);
+    std::string_view part = code == "b1" ? "u1" : code;
+    if (code == "c8" || code == "c16") {
+      part = code == "c8" ? "f4" : "f8";
+      header.parts = 2;
+    }
+    const auto found = std::ranges::find(type_codes, part);
     if (found == type_codes.end()) refuse_type(code);
     header.type = static_cast<DataType>(found - type_codes.begin());
     header.big_endian = descr.starts_with('>') || (host_is_big_endian && !descr.starts_with('<'));
@@ -81,7 +86,8 @@ class Dictionary {
   [[noreturn]] void refuse_type(std::string_view code) const {
     if (code.starts_with('O')) throw FileError(path_, "holds pickled objects", save_as_numbers);
     if (code.starts_with('c')) {
-      throw FileError(path_, "holds complex numbers", "save their magnitude as float32");
+      throw FileError(path_, "holds complex numbers of extended precision",
+                      "save them as complex64, or their magnitude as float32");
     }
     throw FileError(path_,
                     fmt::format("has dtype {:?}, which plait does not read", code.substr(0, 16)),
@@ -125,9 +131,10 @@ std::optional<Header> parse_npy(std::string_view bytes, const std::filesystem::p
   return header;
 }
 
-std::string npy_preamble(std::span<const std::int64_t> shape) {
-  std::string text = fmt::format("{{'descr': '{}f4', 'fortran_order': True, 'shape': ({},), }}",
-                                 host_is_big_endian ? '>' : '<', fmt::join(shape, ", "));
+std::string npy_preamble(std::span<const std::int64_t> shape, int parts) {
+  std::string text =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': True, 'shape': ({},), }}",
+                  host_is_big_endian ? '>' : '<', parts == 2 ? "c8" : "f4", fmt::join(shape, ", "));
   // The format asks for spaces and a newline up to a multiple of 64 bytes.
   text.append(63 - (length_offset + 2 + text.size()) % 64, ' ') += '\n';
   std::string bytes(magic);
