@@ -1,5 +1,6 @@
 plait_add_tests(io_tests
   complex_test.cpp
+  design_test.cpp
   gzip_test.cpp
   mask_test.cpp
   output_test.cpp

@@ -68,6 +68,7 @@ TEST_F(Tables, RefusalsSayWhereAndQuoteSafely) {
   expect_refused("label,label\na,b\n", "line 1, column 2: a second column");
   expect_refused("a\x1b[0m,\xff\n1,2\n", R"(has "a\x1b[0m", "\xff")");
   expect_refused(std::string(500, 'x'), '"' + std::string(60, 'x') + "\"...");
+  expect_refused(std::string(59, 'x') + "\xe8\xb4\xaf", R"(x\xe8"...)");
   expect_refused(std::string("\xff\xfel\0", 4), "UTF-16");
   expect_refused("version https://git-lfs.github.com/spec/v1\n", "LFS");
   expect_refused(" \n,,\n", "blank");
