@@ -1,4 +1,4 @@
-add_executable(plait_bench main.cpp measure.cpp patterns_cpu.cpp reho.cpp tasks_cpu.cpp)
+add_executable(plait_bench main.cpp analyses.cpp measure.cpp patterns_cpu.cpp reho.cpp tasks_cpu.cpp)
 target_compile_definitions(plait_bench PRIVATE PLAIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(plait_bench PRIVATE plait fmt::fmt TBB::tbb)
 target_include_directories(plait_bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
@@ -6,8 +6,8 @@ target_include_directories(plait_bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 set_source_files_properties(patterns_cpu.cpp PROPERTIES COMPILE_OPTIONS -falign-loops=64)
 add_dependencies(plait_bench plait_cli)
 if(PLAIT_HAS_CUDA)
-  target_sources(plait_bench PRIVATE 
-    nested_gpu.cu overlap_gpu.cu patterns_gpu.cu reho_gpu.cu tasks_gpu.cu)
+  target_sources(plait_bench PRIVATE
+    analyses_gpu.cu nested_gpu.cu overlap_gpu.cu patterns_gpu.cu reho_gpu.cu tasks_gpu.cu)
   # Launches from the device need relocatable code, which would slow the rest.
   add_library(plait_device_launches STATIC device_launches.cu)
   set_target_properties(plait_device_launches PROPERTIES

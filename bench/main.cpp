@@ -19,13 +19,20 @@ struct Group {
 
 // Commands first: a child's peak memory starts from that of this process.
 constexpr Group groups[] = {
-    {"reho-command", bench::reho_commands, false},   {"reho-cpu", bench::reho_on_cpu, false},
-    {"tasks-cpu", bench::tasks_on_cpu, false},       {"compiling", bench::compiling, false},
+    {"reho-command", bench::reho_commands, false},
+    {"reho-cpu", bench::reho_on_cpu, false},
+    {"tasks-cpu", bench::tasks_on_cpu, false},
+    {"compiling", bench::compiling, false},
     {"patterns-cpu", bench::patterns_on_cpu, false},
+    {"analyses-cpu", bench::analyses_on_cpu, false},
+    {"denoise-command", bench::denoise_commands, false},
 #ifdef PLAIT_HAS_CUDA
-    {"patterns-gpu", bench::patterns_on_gpu, true},  {"nested", bench::nested_on_gpu, true},
-    {"reho-gpu", bench::reho_on_gpu, true},          {"tasks-gpu", bench::tasks_on_gpu, true},
+    {"patterns-gpu", bench::patterns_on_gpu, true},
+    {"nested", bench::nested_on_gpu, true},
+    {"reho-gpu", bench::reho_on_gpu, true},
+    {"tasks-gpu", bench::tasks_on_gpu, true},
     {"overlap", bench::overlap_on_gpu, true},
+    {"analyses-gpu", bench::analyses_on_gpu, true},
 #endif
 };
 

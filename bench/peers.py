@@ -1,11 +1,12 @@
-"""Prints the seconds that a peer takes for ReHo of a volume like the reference volume.
+"""Prints the seconds that a peer takes on a volume like the reference volume.
 
-peers.py scipy | peers.py pytorch RADIUS
-
-Both are given their best memory order, and neither corrects for ties or edges.
+peers.py scipy | pytorch RADIUS   ReHo, in their best memory order, ignoring ties and edges
+peers.py gram                     the Gram matrices of 81 neighbours, on the GPU
+peers.py top-eigenpair | nilearn  PCA or the searchlight for one voxel with 81, on one thread
 """
 
 import itertools
+import os
 import statistics
 import sys
 import time
@@ -21,6 +22,13 @@ def median_seconds(work: Callable[[], object], repeats: int) -> float:
         return time.perf_counter() - start
 
     return statistics.median(once() for _ in range(repeats))
+
+
+def sphere(radius: float) -> list[tuple[int, ...]]:
+    """Its voxels, from the corner of the box around it."""
+    reach = int(radius)
+    box = itertools.product(range(2 * reach + 1), repeat=3)
+    return [at for at in box if sum((index - reach) ** 2 for index in at) <= radius**2]
 
 
 def scipy_seconds() -> float:
@@ -48,11 +56,7 @@ def pytorch_seconds(radius: float) -> float:
     positions = (torch.arange(LENGTH, device="cuda") - (LENGTH - 1) / 2).expand_as(data)
     reach = int(radius)
     inner = SIDE - 2 * reach
-    corners = [
-        corner
-        for corner in itertools.product(range(2 * reach + 1), repeat=3)
-        if sum((index - reach) ** 2 for index in corner) <= radius**2
-    ]
+    corners = sphere(radius)
 
     def reho() -> object:
         ranks = torch.empty_like(data).scatter_(-1, data.argsort(dim=-1), positions)
@@ -64,8 +68,72 @@ def pytorch_seconds(radius: float) -> float:
     return median_seconds(reho, 5)
 
 
+def gram_seconds() -> float:
+    import torch
+
+    data = torch.randn(SIDE**3, LENGTH, device="cuda")
+    steps = torch.tensor([x + SIDE * (y + SIDE * z) for x, y, z in sphere(2.5)], device="cuda")
+
+    def grams() -> None:
+        for centres in torch.arange(SIDE**3, device="cuda").split(8192):
+            patches = data[(centres[:, None] + steps) % SIDE**3]
+            torch.bmm(patches, patches.mT)
+        torch.cuda.synchronize()
+
+    return median_seconds(grams, 3)
+
+
+def top_eigenpair_seconds() -> float:
+    import numpy as np
+    from scipy.linalg import eigh
+
+    side = 12
+    data = np.random.default_rng(1).standard_normal((side**3, LENGTH), np.float32)
+    steps = np.array([x + side * (y + side * z) for x, y, z in sphere(2.5)])
+    centres = side**3 - int(steps.max())
+
+    def components() -> None:
+        for centre in range(centres):
+            patch = data[centre + steps]
+            _, vector = eigh(patch @ patch.T, subset_by_index=(80, 80), check_finite=False)
+            np.matmul(vector.T, patch)
+
+    return median_seconds(components, 3) / centres
+
+
+def nilearn_seconds() -> float:
+    import numpy as np
+    from nibabel.nifti1 import Nifti1Image
+    from nilearn.decoding import SearchLight
+    from sklearn.linear_model import RidgeClassifier
+    from sklearn.model_selection import LeaveOneGroupOut
+
+    data = np.random.default_rng(1).standard_normal((10, 10, 10, LENGTH), np.float32)
+    centres = np.pad(np.ones((6, 6, 6), np.uint8), 2)
+    image: Callable[..., object] = Nifti1Image
+    searchlight = SearchLight(
+        image(np.ones_like(centres), np.eye(4)),
+        image(centres, np.eye(4)),
+        radius=2.5,
+        estimator=RidgeClassifier(),
+        cv=LeaveOneGroupOut(),
+    )
+    times = np.arange(LENGTH)
+    volumes, labels, runs = image(data, np.eye(4)), times // 10 % 2, times // 100
+    return median_seconds(lambda: searchlight.fit(volumes, labels, runs), 1) / 6**3
+
+
+PEERS: dict[str, Callable[..., float]] = {
+    "scipy": scipy_seconds,
+    "pytorch": pytorch_seconds,
+    "gram": gram_seconds,
+    "top-eigenpair": top_eigenpair_seconds,
+    "nilearn": nilearn_seconds,
+}
+
 if __name__ == "__main__":
+    os.environ["OMP_NUM_THREADS"] = "1"
     try:
-        print(scipy_seconds() if sys.argv[1] == "scipy" else pytorch_seconds(float(sys.argv[2])))
+        print(PEERS[sys.argv[1]](*map(float, sys.argv[2:])))
     except ImportError as error:
         sys.exit(str(error))

@@ -38,6 +38,7 @@ add_example(conjugate_gradients.cu "[0-9]+ rounds; equal to direct elimination: 
 add_example(heat.cu "equal to plain loops: yes")
 add_example(pipeline.cu "1000000 numbers in 16 parts, all right; the slowest stage is [a-z]+")
 add_example(reho.cpp "W is 0.9 inside a ball and 0.0 between them")
+add_example(own_analysis.cu "it strays by 3.0, and at most 30.0")
 if(CMAKE_CUDA_COMPILER_LOADED)
   find_package(CUDAToolkit REQUIRED)
   if(TARGET CUDA::cublas)

@@ -1,5 +1,5 @@
 add_executable(plait_cli
-  main.cpp info.cpp options.cpp phantom.cpp reho.cpp report.cpp terminal.cpp)
+  main.cpp analyses.cpp decoding.cpp info.cpp options.cpp phantom.cpp report.cpp terminal.cpp)
 set_target_properties(plait_cli PROPERTIES OUTPUT_NAME plait UNITY_BUILD ON)  # CLI11 is slow to parse
 target_compile_definitions(plait_cli PRIVATE PLAIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(plait_cli PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -6,6 +6,11 @@
 namespace plait::cli {
 
 void add_reho(CLI::App& app);
+void add_correlation(CLI::App& app);
+void add_pca(CLI::App& app);
+void add_denoise(CLI::App& app);
+void add_searchlight(CLI::App& app);
+void add_rsa(CLI::App& app);
 void add_info(CLI::App& app);
 void add_phantom(CLI::App& app);
 void add_report(CLI::App& app);

@@ -22,6 +22,11 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
   add_reho(app);
+  add_correlation(app);
+  add_pca(app);
+  add_denoise(app);
+  add_searchlight(app);
+  add_rsa(app);
   add_info(app);
   add_phantom(app);
   add_report(app);

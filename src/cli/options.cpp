@@ -29,11 +29,15 @@ Index parse_bytes(const std::string& text) {
   return static_cast<Index>(bytes);
 }
 
-Device parse_device(const std::string& text) {
-  if (text == "auto") return Device::automatic;
-  if (text == "cpu") return Device::cpu;
-  if (text == "gpu") return Device::gpu;
-  throw std::invalid_argument(fmt::format("'{}' is not auto, cpu or gpu", text));
+std::string describe(const RunSummary& summary) {
+  const auto& [used, dropped, left_out] = summary.voxels;
+  return fmt::format(
+      "{} voxels used, {} dropped{}{}; {}; {}", used, dropped,
+      dropped > 0 ? " (constant or not finite)" : "",
+      left_out > 0 ? fmt::format(", {} left out (too few neighbours)", left_out) : "",
+      summary.neighbours > 1 ? fmt::format("{} neighbours", summary.neighbours)
+                             : "the neighbourhood holds only its centre",
+      summary.device);
 }
 
 }  // namespace
@@ -100,12 +104,15 @@ void Run::add_options(CLI::App& command) {
 }
 
 void Run::add_analysis_options(CLI::App& command) {
-  add_parsed(command, "--device", "auto|cpu|gpu",
-             "Where to compute (default: whichever ends first)",
-             [this](const std::string& text) { options_.device = parse_device(text); });
+  add_choice(command, "--device", options_.device,
+             {{"auto", Device::automatic}, {"cpu", Device::cpu}, {"gpu", Device::gpu}},
+             "Where to compute (default: whichever ends first)");
   add_parsed(command, "--memory", "SIZE", "Memory to use at most, such as 256M",
              [this](const std::string& text) { options_.memory = parse_bytes(text); });
   add_options(command);
+  for (const char* name : {"--device", "--memory", "--threads", "--force", "--quiet", "--trace"}) {
+    command.get_option(name)->group("Running");
+  }
 }
 
 void Run::perform(const Paths& inputs, const Paths& outputs,
@@ -133,8 +140,36 @@ void Run::perform(const Paths& inputs, const Paths& outputs,
   if (!quiet_) say(fmt::format("{}; {:.2f} s", outcome, time.count()));
 }
 
-void add_scan_options(CLI::App& command, ScanFiles& files) {
+void Run::analyse(const Paths& inputs, const Paths& outputs,
+                  const std::function<RunSummary(const RunOptions&)>& job) {
+  RunSummary summary;
+  perform(inputs, outputs,
+          [&](const RunOptions& options) { return describe(summary = job(options)); });
+  if (!quiet_) std::ranges::for_each(summary.notes, say);
+}
+
+void allow_one_of(const std::vector<CLI::Option*>& options) {
+  for (std::size_t i = 0; i < options.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) options[i]->excludes(options[j]);
+  }
+}
+
+void add_scan_options(CLI::App& command, ScanFiles& files, std::filesystem::path& output,
+                      const std::string& output_help, Inputs inputs) {
+  const std::string help = output_help + ", in the format that its name asks for";
   add_path(command, "IN", files.series, "The series: .nii, .nii.gz, .hdr/.img or .npy")->required();
+  if (inputs == Inputs::one) {
+    add_path(command, "OUT", output, help)->required();
+  } else {
+    const auto take = [&files, &output](const std::vector<std::string>& names) {
+      if (std::ranges::count(names, "") > 0) throw CLI::ValidationError("a file's name is empty");
+      files.more_series.assign(names.begin(), names.end() - 1);
+      output = names.back();
+    };
+    command.add_option_function<std::vector<std::string>>("OUT", take, help + "; it comes last")
+        ->type_name("FILE")
+        ->required();
+  }
   add_path(command, "--mask", files.mask, "Analyse only where this image is above 0");
   add_parsed(command, "--voxel-size", "MM[,MM,MM]", "For --radius-mm, in place of the header's",
              [&files](const std::string& text) {
@@ -148,10 +183,11 @@ void add_scan_options(CLI::App& command, ScanFiles& files) {
              });
 }
 
-void add_shape_options(CLI::App& command, Shape& shape) {
-  const std::array options{
+std::vector<CLI::Option*> add_shape_options(CLI::App& command, Shape& shape, bool with_box) {
+  std::vector options{
       add_parsed(command, "--neighbours,--neighbors", "7|19|27",
-                 "Voxels that share a face, an edge or a corner (default: 27)",
+                 std::string("Voxels that share a face, an edge or a corner") +
+                     (with_box ? " (default: 27)" : ""),
                  [&shape](const std::string& text) {
                    shape.in_voxels = Neighbourhood::touching(parse_number<int>(text));
                  }),
@@ -163,26 +199,18 @@ void add_shape_options(CLI::App& command, Shape& shape) {
                  [&shape](const std::string& text) {
                    shape.radius_mm = parse_number<double>(text);
                    Neighbourhood::check_radius(*shape.radius_mm);
-                 }),
-      add_parsed(command, "--box", "N[,N,N]", "A box with these odd side lengths",
-                 [&shape](const std::string& text) {
-                   const auto sides = parse_numbers<Index>(text, 3, true);
-                   shape.in_voxels = Neighbourhood::box(sides[0], sides[1], sides[2]);
                  })};
-  for (std::size_t i = 0; i < options.size(); ++i) {
-    for (std::size_t j = 0; j < i; ++j) options[i]->excludes(options[j]);
+  if (with_box) {
+    options.push_back(add_parsed(command, "--box", "N[,N,N]", "A box with these odd side lengths",
+                                 [&shape](const std::string& text) {
+                                   const auto sides = parse_numbers<Index>(text, 3, true);
+                                   shape.in_voxels =
+                                       Neighbourhood::box(sides[0], sides[1], sides[2]);
+                                 }));
   }
-}
-
-std::string describe(const RunSummary& summary) {
-  const auto& [used, dropped, left_out] = summary.voxels;
-  return fmt::format(
-      "{} voxels used, {} dropped{}{}; {}; {}", used, dropped,
-      dropped > 0 ? " (constant or not finite)" : "",
-      left_out > 0 ? fmt::format(", {} left out (too few neighbours)", left_out) : "",
-      summary.neighbours > 1 ? fmt::format("{} neighbours", summary.neighbours)
-                             : "the neighbourhood holds only its centre",
-      summary.device);
+  for (CLI::Option* option : options) option->group("Neighbourhood");
+  allow_one_of(options);
+  return options;
 }
 
 }  // namespace plait::cli

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "plait/local/reho/reho_file.hpp"
+#include "plait/local/jobs.hpp"
 
 namespace plait::cli {
 
@@ -27,6 +27,25 @@ T parse_number(const std::string& text) {
   return parse_numbers<T>(text, 1)[0];
 }
 
+/// An option that takes one of some words, each of which stands for a value.
+template <class T>
+CLI::Option* add_choice(CLI::App& command, const std::string& name, T& value,
+                        const std::vector<std::pair<std::string, std::type_identity_t<T>>>& choices,
+                        const std::string& help) {
+  const std::string words =
+      CLI::detail::join(choices, [](const auto& choice) { return choice.first; }, "|");
+  return add_parsed(command, name, words, help, [&value, choices, words](const std::string& text) {
+    for (const auto& [word, meaning] : choices) {
+      if (word != text) continue;
+      value = meaning;
+      return;
+    }
+    throw std::invalid_argument("'" + text + "' is not one of " + words);
+  });
+}
+
+void allow_one_of(const std::vector<CLI::Option*>& options);
+
 /// --threads, --force, --quiet and --trace.
 class Run {
  public:
@@ -40,6 +59,9 @@ class Run {
   /// The trace may be none of the job's files; empty paths are skipped.
   void perform(const Paths& inputs, const Paths& outputs,
                const std::function<std::string(const RunOptions&)>& job);
+  /// The same for an analysis, whose notes are printed too.
+  void analyse(const Paths& inputs, const Paths& outputs,
+               const std::function<RunSummary(const RunOptions&)>& job);
 
  private:
   RunOptions options_;
@@ -47,11 +69,41 @@ class Run {
   std::filesystem::path trace_;
 };
 
-/// IN, --mask and --voxel-size.
-void add_scan_options(CLI::App& command, ScanFiles& files);
-/// --neighbours, --radius, --radius-mm and --box.
-void add_shape_options(CLI::App& command, Shape& shape);
+enum class Inputs : std::uint8_t { one, several };
 
-std::string describe(const RunSummary& summary);
+/// IN, OUT, --mask and --voxel-size.
+void add_scan_options(CLI::App& command, ScanFiles& files, std::filesystem::path& output,
+                      const std::string& output_help, Inputs inputs);
+/// --neighbours, --radius, --radius-mm and, if wanted, --box.
+std::vector<CLI::Option*> add_shape_options(CLI::App& command, Shape& shape, bool with_box = true);
+
+/// A job's files, beyond its series, its masks and its first output.
+struct Files {
+  Run::Paths inputs, outputs;
+};
+
+/// A command that calls `perform`, with the options that every analysis has. The caller adds more.
+template <class Job>
+std::pair<CLI::App&, Job&> add_analysis(CLI::App& app, const std::string& name,
+                                        const std::string& help, const std::string& output_help,
+                                        RunSummary (*perform)(const Job&, const RunOptions&),
+                                        std::type_identity_t<Files (*)(const Job&)> files_of,
+                                        Inputs inputs = Inputs::one) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  const auto job = std::make_shared<Job>();
+  const auto run = std::make_shared<Run>();
+  add_scan_options(command, job->input, job->output, output_help, inputs);
+  run->add_analysis_options(command);
+  command.callback([=] {
+    const ScanFiles& input = job->input;
+    Files files = files_of(*job);
+    files.inputs.insert(files.inputs.end(), {input.series, input.mask, input.centres});
+    files.inputs.insert(files.inputs.end(), input.more_series.begin(), input.more_series.end());
+    files.outputs.push_back(job->output);
+    run->analyse(files.inputs, files.outputs,
+                 [&](const RunOptions& options) { return perform(*job, options); });
+  });
+  return {command, *job};
+}
 
 }  // namespace plait::cli

@@ -1,9 +1,15 @@
 // All of plait. A program that only submits tasks compiles faster with runtime/context.hpp.
 #pragma once
 
+#include "plait/local/components/denoise.hpp"
+#include "plait/local/components/pca.hpp"
+#include "plait/local/correlation/correlation.hpp"
+#include "plait/local/custom.hpp"
+#include "plait/local/decoding/rsa.hpp"
+#include "plait/local/decoding/searchlight.hpp"
+#include "plait/local/jobs.hpp"
 #include "plait/local/phantom.hpp"
 #include "plait/local/reho/reho.hpp"
-#include "plait/local/reho/reho_file.hpp"
 #include "plait/patterns/divide.hpp"
 #include "plait/patterns/fork_join.hpp"
 #include "plait/patterns/pipeline.hpp"

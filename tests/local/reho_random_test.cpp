@@ -151,7 +151,7 @@ class RandomReho : public DeviceTest {
     const RehoOptions options{c.radius > 0 ? Neighbourhood::sphere(c.radius)
                                            : Neighbourhood::box(2 * hx + 1, 2 * hy + 1, 2 * hz + 1),
                               volume.mask, 1, c.memory};
-    local::Source source{{c.from_file ? nullptr : volume.bytes.data(), c.type, c.shape, c.order}};
+    Source source{{c.from_file ? nullptr : volume.bytes.data(), c.type, c.shape, c.order}};
     if (c.from_file) {
       source.read = [&](Index offset, std::span<std::byte> out) {
         std::ranges::copy(std::span(volume.bytes).subspan(offset, out.size()), out.begin());

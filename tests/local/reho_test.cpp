@@ -142,11 +142,10 @@ TEST_P(RehoOfPhantom, ProgressRisesAndThrowingFromItStopsCleanly) {
 
 TEST_P(RehoOfPhantom, AFailedReadReachesTheCallerAsItWasThrown) {
   Context ctx = context({.device_memory = small_budget});
-  local::Source source{series(), [](Index offset, std::span<std::byte> out) {
-                         if (offset > series().bytes() - 50'000)
-                           throw std::range_error("cut short");
-                         std::ranges::fill(out, std::byte{});
-                       }};
+  Source source{series(), [](Index offset, std::span<std::byte> out) {
+                  if (offset > series().bytes() - 50'000) throw std::range_error("cut short");
+                  std::ranges::fill(out, std::byte{});
+                }};
   EXPECT_THROW(local::reho(ctx, source, {.memory = small_budget}), std::range_error);
   EXPECT_NO_THROW(ctx.wait());
 }

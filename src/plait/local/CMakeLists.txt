@@ -1,7 +1,9 @@
 # Each *_simd.cpp file is compiled once for every SimdLevel.
 function(plait_add_simd_level bytes)
   set(objects plait_simd${bytes})
-  add_library(${objects} OBJECT ranks/ranks_simd.cpp reho/concordance_simd.cpp)
+  add_library(${objects} OBJECT
+    components/components_simd.cpp correlation/correlation_simd.cpp decoding/decoding_simd.cpp
+    patch/pairs_simd.cpp patch/rows_simd.cpp ranks/ranks_simd.cpp reho/concordance_simd.cpp)
   target_include_directories(${objects} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_definitions(${objects} PRIVATE PLAIT_SIMD_BYTES=${bytes})
   target_compile_options(${objects} PRIVATE
@@ -16,12 +18,18 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 target_sources(plait PRIVATE
-  neighbourhood.cpp phantom.cpp scan.cpp simd/level.cpp ranks/ranks.cpp
-  reho/reho.cpp reho/reho_file.cpp
-  sweep/feed.cpp sweep/sweep.cpp sweep/tiling.cpp)
+  jobs.cpp maps.cpp neighbourhood.cpp pending_series.cpp phantom.cpp scan.cpp simd/level.cpp
+  components/components.cpp components/denoise.cpp components/pca.cpp
+  correlation/correlation.cpp
+  decoding/rsa.cpp decoding/samples.cpp decoding/searchlight.cpp
+  patch/pairs.cpp patch/patch_analysis.cpp patch/stencil.cpp
+  ranks/ranks.cpp reho/reho.cpp
+  sweep/drain.cpp sweep/feed.cpp sweep/layout.cpp sweep/sweep.cpp sweep/tiling.cpp)
 
 if(PLAIT_HAS_CUDA)
-  target_sources(plait PRIVATE ranks/ranks.cu reho/concordance.cu)
+  target_sources(plait PRIVATE
+    components/components.cu correlation/correlation.cu decoding/decoding.cu
+    patch/pairs.cu patch/patches.cu patch/rows.cu ranks/ranks.cu reho/concordance.cu)
   target_compile_options(plait PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
 else()
   target_sources(plait PRIVATE no_cuda.cpp)

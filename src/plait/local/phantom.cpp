@@ -5,6 +5,7 @@
 
 #include "plait/io/image_writer.hpp"
 #include "plait/io/output.hpp"
+#include "plait/local/pending_series.hpp"
 
 namespace plait {
 namespace {
@@ -36,12 +37,6 @@ class Normals {
  private:
   std::uint64_t start_;
 };
-
-void on_task_threads(Index count, const std::function<void(Index)>& function) {
-  parallel_for({0, count}, [&](Range piece) {
-    for (Index i = piece.begin; i < piece.end; ++i) function(i);
-  });
-}
 
 class Phantom {
  public:
@@ -130,7 +125,7 @@ void write_phantom(Context& ctx, const std::filesystem::path& path, const Phanto
   });
   pipeline.serial("write", [&](const Item& item) {
     const auto append = [&](View<const float> from) {
-      writer.append(std::span(from.data(), from.size()), on_task_threads);
+      writer.append(std::span(from.data(), from.size()), local::on_task_threads);
     };
     return ctx.on_host(item.label, append, buffers.read(box_of(item)));
   });

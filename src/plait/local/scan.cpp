@@ -26,21 +26,15 @@ constexpr double inflated_bytes_per_second = 0.6e9;
 constexpr double staged_bytes_per_thread_second = 3e9;
 constexpr double bus_bytes_per_second = 20e9;
 
-/// Swaps the first and last axes of a grid whose fastest axis has `first` values.
-template <class T>
-std::vector<T> reverse_axes(std::span<const T> values, Index first, Index middle, Index last) {
-  std::vector<T> result;
-  result.reserve(values.size());
-  for (Index i = 0; i < first; ++i) {
-    for (Index j = 0; j < middle; ++j) {
-      for (Index k = 0; k < last; ++k) result.push_back(values[i + first * (j + middle * k)]);
-    }
-  }
-  return result;
+Scan::Paths series_paths(const ScanFiles& files) {
+  Scan::Paths paths{files.series};
+  paths.insert(paths.end(), files.more_series.begin(), files.more_series.end());
+  return paths;
 }
 
 void check_outputs(std::span<const fs::path> outputs, std::span<const fs::path> inputs,
                    bool force) {
+  if (outputs.front().empty()) throw std::invalid_argument("the output's name is empty");
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
     if (output->empty()) continue;
     io::check_output(*output, inputs, force);
@@ -51,14 +45,25 @@ void check_outputs(std::span<const fs::path> outputs, std::span<const fs::path> 
 
 }  // namespace
 
-Scan::Scan(const ScanFiles& files, std::span<const fs::path> outputs, RunOptions options)
+template <class T>
+std::vector<T> Scan::in_series_order(std::vector<T> x_fastest) const {
+  const auto [nx, ny, nz, length] = series().shape;
+  if (series().order == Order::time_slowest) return x_fastest;
+  return reverse_axes<T>(x_fastest, {nx, ny, nz});
+}
+
+Scan::Scan(const ScanFiles& files, const Paths& outputs, RunOptions options,
+           const Paths& other_inputs, io::Complex complex)
     : options_(std::move(options)),
-      file_(files.series),
+      file_(series_paths(files), complex),
       space_(file_.header().space),
       voxel_size_(files.voxel_size) {
   const io::Header& header = file_.header();
   Series& series = source_.series;
   series.type = header.type;
+  series.parts = header.parts;
+  series.slope = header.slope;
+  series.intercept = header.intercept;
   series.shape = io::series_shape(header, files.series);
   series.order = header.last_axis_fastest ? Order::time_fastest : Order::time_slowest;
   try {
@@ -70,7 +75,9 @@ Scan::Scan(const ScanFiles& files, std::span<const fs::path> outputs, RunOptions
   if (voxel_size_ && !space_) space_ = io::axis_aligned_space(*voxel_size_, 0);
 
   std::vector<fs::path> inputs = file_.files();
-  if (!files.mask.empty()) inputs.push_back(files.mask);
+  inputs.insert(inputs.end(), {files.mask, files.centres});
+  inputs.insert(inputs.end(), other_inputs.begin(), other_inputs.end());
+  std::erase(inputs, fs::path());
   check_outputs(outputs, inputs, options_.force);
   // Not /tmp, which is often memory.
   const char* temporary = std::getenv("TMPDIR");
@@ -78,11 +85,32 @@ Scan::Scan(const ScanFiles& files, std::span<const fs::path> outputs, RunOptions
                         ? fs::path(temporary)
                         : fs::absolute(outputs.front()).parent_path();
 
-  if (files.mask.empty()) return;
-  mask_ = io::read_mask(files.mask, header);
-  if (series.order == Order::time_fastest) {
-    mask_ = reverse_axes(mask(), series.shape[0], series.shape[1], series.shape[2]);
+  if (!files.mask.empty()) mask_ = in_series_order(io::read_mask(files.mask, header));
+  if (files.centres.empty()) return;
+  centres_ = in_series_order(io::read_mask(files.centres, header));
+  for (std::size_t i = 0; i < mask_.size(); ++i) centres_[i] &= mask_[i];
+  if (std::ranges::count(centres_, 1) == 0) {
+    throw io::FileError(files.centres, "has no voxel inside the mask",
+                        "check that the two overlap");
   }
+}
+
+std::vector<float> Scan::read_map(const fs::path& path) const {
+  const std::vector<double> values = io::read_map(path, file_.header());
+  return in_series_order(std::vector<float>(values.begin(), values.end()));
+}
+
+Index Scan::memory_left() const {
+  return working_memory_ > 0 ? working_memory_ : available_memory() / 4 * 3;
+}
+
+Sink Scan::sink_for(const fs::path& path, Index frames) {
+  if (path.empty()) return {};
+  pending_path_ = path;
+  const Index bytes = PendingSeries::bytes_for(series(), frames), budget = memory_left();
+  const bool fits = bytes <= budget / 2;
+  if (fits) working_memory_ = budget - bytes;
+  return pending_.emplace(series(), frames, fits ? fs::path() : scratch_folder_).sink();
 }
 
 std::array<double, 3> Scan::voxel_size_mm() const {
@@ -93,23 +121,24 @@ std::array<double, 3> Scan::voxel_size_mm() const {
   return *voxel_size_;
 }
 
-bool Scan::gpu_would_be_faster(double cpu_seconds_per_value) const {
+bool Scan::gpu_would_be_faster(double cpu_seconds_per_voxel) const {
   const Series& series = source_.series;
   const int threads =
       std::min(options_.threads > 0 ? options_.threads : INT_MAX, available_threads());
-  const double values = (series.voxels() - std::ranges::count(mask_, 0)) * series.length();
+  const double voxels =
+      series.voxels() - std::ranges::count(centres_.empty() ? mask_ : centres_, 0);
   const double bytes = series.bytes();
   const double hidden = file_.header().compressed ? bytes / inflated_bytes_per_second : 0;
   const double upload_rate =
       std::min(threads * staged_bytes_per_thread_second, bus_bytes_per_second);
   return std::max(cuda_start_seconds - hidden, 0.0) + bytes / upload_rate + cuda_exit_seconds <
-         values * cpu_seconds_per_value / threads;
+         voxels * cpu_seconds_per_voxel / threads;
 }
 
-Context& Scan::start(double cpu_seconds_per_value) {
+Context& Scan::start(double cpu_seconds_per_voxel) {
   ContextOptions options{.device = options_.device, .threads = options_.threads};
   options.timeline = options_.timeline;
-  if (options.device == Device::automatic && !gpu_would_be_faster(cpu_seconds_per_value)) {
+  if (options.device == Device::automatic && !gpu_would_be_faster(cpu_seconds_per_voxel)) {
     options.device = Device::cpu;
   }
   options.device_memory = options_.memory;
@@ -137,7 +166,7 @@ Context& Scan::start(double cpu_seconds_per_value) {
 
 void Scan::inflate(Context& ctx, const std::function<void()>& now_and_then) {
   const Index bytes = source_.series.bytes();
-  const Index budget = options_.memory > 0 ? options_.memory : available_memory() / 4 * 3;
+  const Index budget = memory_left();
   const bool fits = bytes <= budget / 4 * 3;
   // Every slab needs the last frame, so all is inflated first: into memory, or else into a file.
   const Index capacity = fits ? bytes : 2 * inflated_piece;
@@ -205,8 +234,14 @@ void Scan::write(std::initializer_list<Map> maps) const {
     if (source_.series.order == Order::time_slowest) {
       writer.append(map.values);
     } else {
-      writer.append(reverse_axes(map.values, nz, ny, nx));
+      writer.append(reverse_axes(map.values, {nz, ny, nx}));
     }
+  }
+  if (pending_) {
+    pending_->write(*context_,
+                    writers.emplace_back(pending_path_, std::vector{nx, ny, nz, pending_->frames()},
+                                         space_, options_.force, series().parts),
+                    options_.progress);
   }
   if (options_.progress) options_.progress("writing", 1);  // the last chance to stop
   for (io::ImageWriter& writer : writers) writer.commit();

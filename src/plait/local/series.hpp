@@ -1,6 +1,9 @@
 #pragma once
 
 #include <array>
+#include <complex>
+#include <functional>
+#include <span>
 
 #include "plait/io/data_type.hpp"
 #include "plait/runtime/portable.hpp"
@@ -23,15 +26,48 @@ struct Series {
     return {values, io::data_type_of<T>(), shape, order, memory};
   }
 
+  template <class T>
+  static Series of(const std::complex<T>* values, const std::array<Index, 4>& shape,
+                   Order order = Order::time_slowest, Memory memory = Memory::host) {
+    return {values, io::data_type_of<T>(), shape, order, memory, 2};
+  }
+
   Index voxels() const { return shape[0] * shape[1] * shape[2]; }
   Index length() const { return shape[3]; }
-  Index bytes() const { return voxels() * length() * io::size_of(type); }
+  Index bytes() const { return voxels() * length() * element_bytes(); }
+  Index element_bytes() const { return parts * io::size_of(type); }
 
   const void* data = nullptr;
   io::DataType type = io::DataType::float32;
   std::array<Index, 4> shape{};  // x, y, z, time
   Order order = Order::time_slowest;
   Memory memory = Memory::host;
+  int parts = 1;  // 2 if complex: real, then imaginary
+  /// A value is slope * stored + intercept.
+  double slope = 1;
+  double intercept = 0;
+};
+
+/// A series in memory or, if `read` is set, in a file. `read` is called from many threads.
+struct Source {
+  using Read = std::function<void(Index byte_offset, std::span<std::byte> out)>;
+
+  Source() = default;
+  Source(const Series& described, Read reader = {}) : series(described), read(std::move(reader)) {}
+
+  Series series;
+  Read read;
+};
+
+/// Where an analysis puts a series of results: in the caller's memory or, if `write` is set,
+/// through that, from many threads and in any order. Voxels are numbered as in the input.
+struct Sink {
+  explicit operator bool() const { return data != nullptr || write; }
+
+  float* data = nullptr;
+  Order order = Order::time_slowest;  // of time against the voxels
+  Memory memory = Memory::host;
+  std::function<void(Index first, std::span<const float> values)> write;
 };
 
 }  // namespace plait

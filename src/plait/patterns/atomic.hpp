@@ -39,4 +39,15 @@ PLAIT_HD T atomic_add(T& place, std::type_identity_t<T> amount) {
   return detail::Atomic<T>(place).fetch_add(amount, detail::memory::memory_order_relaxed);
 }
 
+/// Raises `place` to `value`, if that is greater. It orders no other access.
+template <class T>
+PLAIT_HD void atomic_max(T& place, std::type_identity_t<T> value) {
+  for (T seen = detail::peek(place); seen < value;) {
+    if (detail::Atomic<T>(place).compare_exchange_weak(seen, value,
+                                                       detail::memory::memory_order_relaxed)) {
+      return;
+    }
+  }
+}
+
 }  // namespace plait

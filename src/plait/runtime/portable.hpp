@@ -10,6 +10,9 @@
 #define PLAIT_HD
 #endif
 
+// The same for a small function that must vanish into its caller.
+#define PLAIT_INLINE PLAIT_HD inline __attribute__((always_inline))
+
 struct CUstream_st;
 
 namespace plait {

@@ -52,7 +52,7 @@ Design read_design(const DesignTable& table, std::span<const std::int64_t> frame
   }
 
   std::vector<std::string> runs = files_as_runs(frames_per_file);
-  const bool needs_runs = runs.empty() && table.run_column != DesignTable{}.run_column;
+  const bool needs_runs = table.run_column != DesignTable{}.run_column;
   const Column run =
       needs_runs ? text.column(table.run_column) : text.find_column(table.run_column);
   if (run) runs = names_in(text, run);

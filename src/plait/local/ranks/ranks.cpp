@@ -4,8 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "plait/runtime/parallel.hpp"
-
 namespace plait::local {
 namespace {
 
@@ -69,15 +67,7 @@ void rank_on_cpu(const Intake& intake, SimdLevel level) {
       rank_one(intake, slot, reinterpret_cast<Sample*>(scratch));
     }
   };
-  const Index bytes = rank_thread_bytes(intake.length, level);
-  if (intake.scratch == nullptr) {
-    return parallel_for({0, job_count}, [&](Range jobs) { rank(jobs, thread_scratch(bytes)); });
-  }
-  const Index parts = lesser(intake.workers, job_count);
-  parallel_for({0, parts}, [&](Range own) {
-    rank({job_count * own.begin / parts, job_count * own.end / parts},
-         intake.scratch + own.begin * bytes);
-  });
+  intake.workspace.share(job_count, rank);
 }
 
 }  // namespace plait::local

@@ -230,9 +230,10 @@ __global__ void __launch_bounds__(block_threads)
     rank_by_block(const __grid_constant__ Intake intake, int padded) {
   using Reduce = cub::BlockReduce<double, block_threads>;
   extern __shared__ double shared[];
-  Value* const sorted = intake.scratch == nullptr
-                            ? reinterpret_cast<Value*>(shared)
-                            : reinterpret_cast<Value*>(intake.scratch) + Index{blockIdx.x} * padded;
+  Value* const sorted =
+      intake.workspace.memory == nullptr
+          ? reinterpret_cast<Value*>(shared)
+          : reinterpret_cast<Value*>(intake.workspace.memory) + Index{blockIdx.x} * padded;
   const bool is_short = has_short_ranks(intake.length);
   for (Index slot = intake.slots.begin + blockIdx.x; slot < intake.slots.end; slot += gridDim.x) {
     const auto value_at = [&](int time) {
@@ -279,7 +280,7 @@ void launch(Stream stream, const Intake& intake) {
         <<<ceil_div(slots, Ranker::warps), Ranker::threads, 0, stream>>>(intake);
   } else {
     const Index padded = padded_length(intake.length);
-    const bool in_shared = intake.scratch == nullptr;
+    const bool in_shared = intake.workspace.memory == nullptr;
     // If this fails, the runtime finds its error after the launch.
     cudaFuncSetAttribute(rank_by_block<Value>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                          shared_bytes);

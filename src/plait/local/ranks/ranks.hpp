@@ -24,7 +24,7 @@ void rank_on_gpu(Stream stream, const Intake& intake);
 
 /// What each thread of rank_on_cpu works in; a multiple of 64.
 Index rank_thread_bytes(Index length, SimdLevel level);
-/// What rank_on_gpu needs as Intake::scratch.
+/// What rank_on_gpu needs as its workspace.
 Index rank_scratch_bytes(io::DataType type, Index length, Index voxels);
 
 // Within the CPU's code

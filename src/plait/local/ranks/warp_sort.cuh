@@ -1,11 +1,9 @@
 #pragma once
 
+#include "plait/local/matrix/crew.hpp"
 #include "plait/local/ranks/network.hpp"
 
 namespace plait::local {
-
-inline constexpr int warp_size = 32;
-inline constexpr unsigned whole_warp = 0xffffffff;
 
 /// Neither value is NaN.
 struct OrderValues {

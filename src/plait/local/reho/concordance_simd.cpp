@@ -7,19 +7,12 @@
 namespace plait::local {
 namespace {
 
-using Doubles = Pack<double, lanes / 2>;
-
 /// One move along a line. Its rows follow the previous move's in the list.
 struct Move {
   int entering, leaving;  // how many
   bool restarts;          // the sums are empty before it
   double* squares;        // null while the sums are still filling, and outside the mask
 };
-
-template <int half>
-[[gnu::always_inline]] inline Doubles to_doubles(Ints values) {
-  return __builtin_convertvector(half_of<half>(values), Doubles);
-}
 
 /// The running sums of `packs` packs of 16-bit ranks. Changes gather in 16 bits while they fit.
 template <int packs>

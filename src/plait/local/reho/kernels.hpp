@@ -9,8 +9,7 @@
 
 namespace plait::local {
 
-inline constexpr int w_map = 0;
-inline constexpr int count_map = 1;
+inline constexpr int w_map = 1;
 
 /// The rows that a run gains and loses when its centre moves to x, or TileGrid::absent.
 struct Exchange {

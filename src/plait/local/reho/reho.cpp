@@ -1,7 +1,5 @@
 #include "plait/local/reho/reho.hpp"
 
-#include <algorithm>
-
 #include "plait/local/ranks/ranks.hpp"
 #include "plait/local/reho/kernels.hpp"
 
@@ -19,15 +17,17 @@ Range part_of(Range whole, Index part, Index parts) {
 
 class Reho final : public Analysis {
  public:
-  explicit Reho(int min_neighbours) : min_neighbours_(min_neighbours) {}
+  Reho(const Series& series, int min_neighbours)
+      : series_(series), min_neighbours_(min_neighbours) {}
 
-  int map_count() const override { return 2; }
-  Index prepared_element_bytes(Index length) const override {
-    return has_short_ranks(length) ? 2 : 4;
+  Needs needs() const override {
+    const Index length = series_.length();
+    return {.maps = 2,
+            .row_bytes = length * (has_short_ranks(length) ? 2 : 4),
+            .thread_bytes = rank_thread_bytes(length, level_)};
   }
-  Index cpu_scratch_bytes(Index length) const override { return rank_thread_bytes(length, level_); }
-  Index gpu_scratch_bytes(io::DataType type, Index length, Index voxels) const override {
-    return rank_scratch_bytes(type, length, voxels);
+  Index gpu_intake_bytes(Index voxels) const override {
+    return rank_scratch_bytes(series_.type, series_.length(), voxels);
   }
 
   void prepare(const Intake& intake) const override { rank_on_cpu(intake, level_); }
@@ -57,17 +57,12 @@ class Reho final : public Analysis {
   }
 
  private:
+  const Series& series_;
   const int min_neighbours_;
   const SimdLevel level_ = simd_level();
 };
 
 }  // namespace
-
-RehoResult reho(Context& ctx, const Source& source, const RehoOptions& options) {
-  return {sweep(ctx, source, Reho(options.min_neighbours),
-                {options.neighbourhood, options.mask, options.memory, options.progress}),
-          source.series.voxels(), options};
-}
 
 double reho_seconds_per_value(const Neighbourhood& neighbourhood, Index length) {
   constexpr Index any = Neighbourhood::most_voxels;
@@ -81,23 +76,13 @@ double reho_seconds_per_value(const Neighbourhood& neighbourhood, Index length) 
 
 }  // namespace local
 
-RehoResult::RehoResult(std::shared_ptr<const float[]> maps, Index voxels,
-                       const RehoOptions& options)
-    : maps_(std::move(maps)), size_(voxels) {
-  static_assert(local::w_map == 0 && local::count_map == 1);
-  const auto with_at_least = [&](int neighbours) {
-    int found = 0;  // as wide as a float, so that the loop vectorises
-    for (const float n : count()) found += n >= static_cast<float>(neighbours) ? 1 : 0;
-    return found;
-  };
-  const Index usable = with_at_least(1);
-  voxels_.used = options.min_neighbours > 1 ? with_at_least(options.min_neighbours) : usable;
-  voxels_.left_out = usable - voxels_.used;
-  voxels_.dropped = voxels - std::ranges::count(options.mask, 0) - usable;
-}
-
-RehoResult reho(Context& ctx, const Series& series, const RehoOptions& options) {
-  return local::reho(ctx, {series}, options);
+RehoResult reho(Context& ctx, const Source& source, const RehoOptions& options) {
+  static_assert(local::w_map == 1);
+  const Scope scope{options.neighbourhood, options.mask, {}, options.memory, options.progress};
+  local::check_input(source, scope);
+  const local::Reho analysis(source.series, options.min_neighbours);
+  return {local::sweep(ctx, source, analysis, scope).maps, source.series.voxels(), scope,
+          options.min_neighbours};
 }
 
 }  // namespace plait

@@ -22,35 +22,17 @@ struct RehoOptions {
   Progress progress;
 };
 
-struct VoxelCounts {
-  Index used = 0;
-  Index dropped = 0;   // in the mask, but constant or not finite
-  Index left_out = 0;  // for too few neighbours
-};
-
-/// Maps in the series' order, 0 outside the mask and where a voxel is dropped.
-class RehoResult {
- public:
-  RehoResult(std::shared_ptr<const float[]> maps, Index voxels, const RehoOptions& options);
+struct RehoResult : Maps {
+  using Maps::Maps;
 
   /// Kendall's W.
-  std::span<const float> w() const { return {maps_.get(), size_}; }
-  /// The number of voxels in each neighbourhood.
-  std::span<const float> count() const { return {maps_.get() + size_, size_}; }
-  const VoxelCounts& voxels() const { return voxels_; }
-
- private:
-  std::shared_ptr<const float[]> maps_;
-  std::size_t size_;
-  VoxelCounts voxels_;
+  std::span<const float> w() const { return map(1); }
 };
 
 /// Regional homogeneity: for each voxel, Kendall's W of its neighbours' series, corrected for ties.
-RehoResult reho(Context& ctx, const Series& series, const RehoOptions& options = {});
+RehoResult reho(Context& ctx, const Source& source, const RehoOptions& options = {});
 
 namespace local {
-
-RehoResult reho(Context& ctx, const Source& source, const RehoOptions& options);
 
 /// About how long one CPU thread takes for each value of the series.
 double reho_seconds_per_value(const Neighbourhood& neighbourhood, Index length);

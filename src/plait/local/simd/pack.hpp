@@ -11,6 +11,7 @@
 #include <immintrin.h>
 #endif
 
+#include "plait/local/matrix/lanes.hpp"
 #include "plait/local/simd/level.hpp"
 
 namespace plait::local {
@@ -29,6 +30,7 @@ template <class T, int count = lanes>
 using Pack = typename VectorOf<T, count>::Type;
 
 using Floats = Pack<float>;
+using Doubles = Pack<double, lanes / 2>;
 using Ints = Pack<std::int32_t>;  // also a mask: -1 or 0 in each lane
 
 template <class P>
@@ -36,15 +38,6 @@ template <class P>
   P pack;
   __builtin_memcpy(&pack, memory, sizeof pack);
   return pack;
-}
-
-template <class P>
-[[gnu::always_inline]] inline P least(P a, P b) {
-  return a < b ? a : b;
-}
-template <class P>
-[[gnu::always_inline]] inline P greatest(P a, P b) {
-  return a > b ? a : b;
 }
 
 /// In each lane, whichever of `a` and `b` is not `one`.
@@ -78,6 +71,19 @@ template <int half, class P>
   return [&]<int... i>(std::integer_sequence<int, i...>) {
     return __builtin_shufflevector(pack, pack, (half * count + i)...);
   }(std::make_integer_sequence<int, count>{});
+}
+
+template <int half, class P>
+[[gnu::always_inline]] inline Doubles to_doubles(P values) {
+  return __builtin_convertvector(half_of<half>(values), Doubles);
+}
+
+[[gnu::always_inline]] inline Floats to_floats(Doubles low, Doubles high) {
+  using Half = Pack<float, lanes / 2>;
+  return [&]<int... i>(std::integer_sequence<int, i...>) {
+    return __builtin_shufflevector(__builtin_convertvector(low, Half),
+                                   __builtin_convertvector(high, Half), i...);
+  }(std::make_integer_sequence<int, lanes>{});
 }
 
 template <class P>

@@ -5,12 +5,10 @@ namespace plait::local {
 Feed::Feed(Context& ctx, const Source& source, Index most_voxels)
     : ctx_(ctx),
       source_(source),
-      element_size_(io::size_of(source.series.type)),
-      time_slowest_(source.series.order == Order::time_slowest) {
+      boxes_{source.series.order, source.series.length(), source.series.element_bytes()} {
   const Series& series = source.series;
   const auto* bytes = static_cast<const std::byte*>(series.data);
-  const Box box = box_of({0, source.read ? most_voxels : series.voxels()});
-  const Extents extents(box[0].end, box[1].end);
+  const Extents extents = boxes_.extents(source.read ? most_voxels : series.voxels());
   if (source.read) {
     for (int i = 0; i < depth; ++i) buffers_.push_back(ctx.array<std::byte>(extents));
   } else {
@@ -18,31 +16,22 @@ Feed::Feed(Context& ctx, const Source& source, Index most_voxels)
   }
 }
 
-Box Feed::box_of(Range voxels) const {
-  const Index length = source_.series.length();
-  Box box;
-  box[0] = time_slowest_ ? Range{voxels.begin * element_size_, voxels.end * element_size_}
-                         : Range{0, length * element_size_};
-  box[1] = time_slowest_ ? Range{0, length} : voxels;
-  return box;
-}
-
 Task Feed::fetch(const Item& item, Range voxels) {
   if (!source_.read || voxels.size() == 0) return {};
   return ctx_.on_host(
       item.label, [this, voxels](const View<std::byte>& bytes) { read(voxels, bytes); },
-      buffers_[item.number % depth].write(box_of({0, voxels.size()})));
+      buffers_[item.number % depth].write(boxes_.of({0, voxels.size()})));
 }
 
 Access<const std::byte> Feed::bytes_of(const Item& item, Range voxels) const {
-  return source_.read ? buffers_[item.number % depth].read(box_of({0, voxels.size()}))
-                      : whole_.read(box_of(voxels));
+  return source_.read ? buffers_[item.number % depth].read(boxes_.of({0, voxels.size()}))
+                      : whole_.read(boxes_.of(voxels));
 }
 
 void Feed::read(Range voxels, const View<std::byte>& bytes) const {
-  const Box in_file = box_of(voxels);
+  const Box in_file = boxes_.of(voxels);
   const Index width = in_file[0].size();
-  const Index file_stride = box_of({0, source_.series.voxels()})[0].size();
+  const Index file_stride = boxes_.of({0, source_.series.voxels()})[0].size();
   const bool adjacent = width == file_stride && width == bytes.stride(1);
   // Less than this is not worth handing to another thread.
   const Index rows_per_job = ceil_div(256 << 10, width);
@@ -57,13 +46,16 @@ void Feed::read(Range voxels, const View<std::byte>& bytes) const {
 }
 
 void Feed::locate(const View<const std::byte>& bytes, Range voxels, Intake& intake) const {
-  const Index stride = bytes.stride(1) / element_size_;
+  const Series& series = source_.series;
+  const Index stride = bytes.stride(1) / io::size_of(series.type);
   intake.data = bytes.data();
-  intake.type = source_.series.type;
+  intake.type = series.type;
   intake.first_voxel = voxels.begin;
-  intake.voxel_stride = time_slowest_ ? 1 : stride;
-  intake.time_stride = time_slowest_ ? stride : 1;
-  intake.length = static_cast<int>(source_.series.length());
+  intake.voxel_stride = boxes_.time_slowest() ? series.parts : stride;
+  intake.time_stride = boxes_.time_slowest() ? stride : series.parts;
+  intake.length = static_cast<int>(series.length());
+  intake.slope = series.slope;
+  intake.intercept = series.intercept;
 }
 
 }  // namespace plait::local

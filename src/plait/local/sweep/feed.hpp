@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "plait/local/sweep/series_boxes.hpp"
 #include "plait/local/sweep/sweep.hpp"
 
 namespace plait::local {
@@ -22,14 +23,11 @@ class Feed {
   void locate(const View<const std::byte>& bytes, Range voxels, Intake& intake) const;
 
  private:
-  /// Bytes along axis 0, then voxels or time.
-  Box box_of(Range voxels) const;
   void read(Range voxels, const View<std::byte>& bytes) const;
 
   Context& ctx_;
   const Source& source_;
-  const Index element_size_;
-  const bool time_slowest_;
+  const SeriesBoxes boxes_;  // of bytes
   Array<const std::byte> whole_;
   std::vector<Array<std::byte>> buffers_;
 };

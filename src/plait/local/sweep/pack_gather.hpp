@@ -12,22 +12,27 @@ namespace {
 template <class Stored>
 class PackGather {
  public:
-  PackGather(const Intake& intake, Range slots)
+  using Values = Pack<ValueOf<Stored>>;
+
+  PackGather(const Intake& intake, Range slots, int part = 0)
       : length_(intake.length), step_(intake.time_stride), is_full_(slots.size() == lanes) {
     for (int lane = 0; lane < lanes; ++lane) {
-      series_[lane] = static_cast<const Stored*>(intake.data) +
+      series_[lane] = static_cast<const Stored*>(intake.data) + part +
                       intake.start_of(lesser(slots.begin + lane, slots.end - 1));
     }
   }
 
+  /// What each lane loses.
+  Values typical() const {
+    if constexpr (!is_wide) return Values{};
+    // A median, since all precision would be lost beside an outlier.
+    const Values a = across_voxels(0), b = across_voxels(length_ / 2);
+    return greatest(least(a, b), least(greatest(a, b), across_voxels(length_ - 1)));
+  }
+
   /// Returns the lanes in which no two values were made equal, as bits.
   unsigned into(Floats* tile) const {
-    Values typical{};
-    if constexpr (is_wide) {
-      // A median, since all precision would be lost beside an outlier.
-      const Values a = across_voxels(0), b = across_voxels(length_ / 2);
-      typical = greatest(least(a, b), least(greatest(a, b), across_voxels(length_ - 1)));
-    }
+    const Values typical = this->typical();
     if (step_ == 1) return along_time(tile, typical);
     Ints rounded{};
     const auto fill = [&](auto values_at) {
@@ -42,7 +47,6 @@ class PackGather {
   }
 
  private:
-  using Values = Pack<ValueOf<Stored>>;
   static constexpr bool is_wide = sizeof(Values) > sizeof(Floats);
 
   [[gnu::always_inline]] static Values adjacent(const Stored* values) {

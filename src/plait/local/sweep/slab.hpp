@@ -8,6 +8,8 @@
 
 #include "plait/io/data_type.hpp"
 #include "plait/local/neighbourhood.hpp"
+#include "plait/local/sweep/tables.hpp"
+#include "plait/local/sweep/workspace.hpp"
 #include "plait/runtime/box.hpp"
 
 namespace plait::local {
@@ -30,6 +32,10 @@ struct Ring {
   PLAIT_HD T* series(int row) const {
     return reinterpret_cast<T*>(rows + row * pitch);
   }
+  template <class T>
+  PLAIT_HD T* pairs_of(int row) const {
+    return reinterpret_cast<T*>(pairs + row * pair_pitch);
+  }
 
   std::byte* rows = nullptr;
   double* norms = nullptr;  // each row's sum of squares; 0, like the row, if the voxel is dropped
@@ -37,6 +43,8 @@ struct Ring {
   int used_bytes = 0;       // of a row, with the zeros
   int capacity = 0;
   int first_slot = 0;  // the slot in row 0, at most `capacity` before any that a task uses
+  std::byte* pairs = nullptr;
+  Index pair_pitch = 0;
 };
 
 /// Raw series to be turned into rows of the ring.
@@ -60,13 +68,12 @@ struct Intake {
   Index voxel_stride = 0;  // elements
   Index time_stride = 0;
   int length = 0;
+  double slope = 1, intercept = 0;
   Range slots;
   const std::int32_t* voxels = nullptr;  // for each of `slots`; null if slots are voxels
   Ring ring;
-  /// What the analysis asked for. On the CPU it is null, and each thread finds its own, unless the
-  /// budget has room for only `workers` threads' worth.
-  std::byte* scratch = nullptr;
-  int workers = 0;
+  Workspace workspace;
+  Tables tables;
 };
 
 /// A part of the volume: a range of x and y, with its halo, through all z.
@@ -88,7 +95,42 @@ struct TileGrid {
 /// On the CPU a slab spans this many planes, so that a thread uses each row that it fetches often.
 inline constexpr int cpu_patch_planes = 4;
 
-/// Centres whose neighbours are all in the ring. Coordinates are the tile's.
+/// The first of every analysis's maps holds the number of neighbours.
+inline constexpr int count_map = 0;
+
+/// The centres among a few voxels that follow one another along x.
+struct Strip {
+  static constexpr int width = 8;
+
+  PLAIT_HD bool has(int place) const { return (members >> place & 1) != 0; }
+  /// A centre's number in the tile. With `width`, that of the next strip's first.
+  PLAIT_HD int number_at(int place) const {
+    int number = first;
+    for (int i = 0; i < place; ++i) number += has(i) ? 1 : 0;
+    return number;
+  }
+
+  int x, y, z;
+  int first;
+  unsigned members;  // a bit for each place
+};
+
+/// The series of results. Strides count floats.
+struct SeriesOut {
+  PLAIT_HD float* at(int x, int y, int z) const {
+    return data + (origin + x * strides[0] + y * strides[1] + z * strides[2]);
+  }
+
+  float* data = nullptr;  // null if it is not wanted
+  Index origin = 0;
+  Index strides[3] = {};
+  Index frame_stride = 0;
+  int frames = 0;
+  int parts = 1;
+};
+
+/// Centres whose neighbours are all in the ring. Coordinates are the tile's. For `relate`, the
+/// lines are those that have come into reach, halo included.
 struct Slab {
   /// The ring's row for a voxel, or TileGrid::absent.
   PLAIT_HD int row_at(int x, int y, int z) const {
@@ -100,23 +142,41 @@ struct Slab {
   }
   Range planes() const { return {lines.begin / grid.size[1], ceil_div(lines.end, grid.size[1])}; }
   PLAIT_HD float& output(int map, int x, int y, int z) const {
-    return maps[map * map_stride + origin + x + y * volume_strides[0] + z * volume_strides[1]];
+    return maps[map * map_stride + voxel_at(x, y, z) - first_mapped];
+  }
+  /// Its number in the whole volume.
+  PLAIT_HD Index voxel_at(int x, int y, int z) const {
+    return origin + x + y * volume_strides[0] + z * volume_strides[1];
   }
 
   TileGrid grid;
   Range xs, ys;  // the tile without its halo
   Range lines;   // of voxels along x, numbered y + z * grid.size[1]
+  Range lines_read;
   Ring ring;
   int length = 0;
   const Run* runs = nullptr;
   int run_count = 0;
   int widest_half = 0;
 
-  // Every centre gets a value in every map, outside the mask too.
+  // If the analysis needs them. Neighbouring strips lie close together.
+  const Strip* strips = nullptr;
+  const Strip* strips_on_host = nullptr;
+  int strip_count = 0;
+  bool has_gaps = false;  // some voxels may be in no strip
+
+  Workspace workspace;
+  Tables tables;
+
+  // Every voxel of the lines gets a value in every map and frame, outside the mask too.
   float* maps = nullptr;
+  int map_count = 0;
   Index map_stride = 0;
-  Index origin = 0;  // of the tile, counted from `maps`
+  Index first_mapped = 0;  // the voxel at `maps`
+  Index origin = 0;        // the tile's first voxel
   Index volume_strides[2] = {};
+  SeriesOut out;
+  float* tallies = nullptr;
 };
 
 }  // namespace plait::local

@@ -5,83 +5,16 @@
 
 #include <algorithm>
 
+#include "plait/local/sweep/drain.hpp"
 #include "plait/local/sweep/feed.hpp"
-#include "plait/local/sweep/tiling.hpp"
-#include "plait/runtime/machine.hpp"
+#include "plait/local/sweep/layout.hpp"
 
 namespace plait::local {
 namespace {
 
-constexpr Index megabyte = 1 << 20;
 constexpr Index most_voxels = (Index{1} << 31) - 1;
 constexpr Index longest_series = Index{1} << 27;
 constexpr int steps_in_flight = 8;
-
-/// Everything that is fixed before the first task.
-struct Layout {
-  Layout(const Context& ctx, const Source& source, const Analysis& analysis,
-         const SweepOptions& options);
-
-  std::vector<Run> runs;
-  SweepGeometry geometry;
-  Index used_bytes, pitch;  // of a row of the ring
-  SweepCosts costs;
-  int workers = 0;         // as in Intake
-  Index worker_bytes = 0;  // of scratch
-};
-
-/// Raw bytes for one step: enough to keep the device busy, and few enough for steps to overlap.
-Index step_bytes(const Context& ctx, const Source& source) {
-  if (source.series.memory == Memory::device) return 1024 * megabyte;
-  if (ctx.has_gpu()) return 32 * megabyte;
-  return std::clamp<Index>(ctx.threads(), source.read ? 16 : 4, 64) * megabyte;
-}
-
-Layout::Layout(const Context& ctx, const Source& source, const Analysis& analysis,
-               const SweepOptions& options) {
-  const Series& series = source.series;
-  const bool reversed = series.order == Order::time_fastest;
-  geometry = {{series.shape[0], series.shape[1], series.shape[2]}, {}, options.mask};
-  runs = options.neighbourhood.runs(geometry.grid, reversed);
-  if (reversed) std::swap(geometry.grid[0], geometry.grid[2]);
-  for (const Run& run : runs) {
-    auto& [x, y, z] = geometry.reach;
-    x = greater(x, run.half), y = greater(y, run.dy), z = greater(z, run.dz);
-  }
-
-  used_bytes =
-      round_up(series.length() * analysis.prepared_element_bytes(series.length()), Ring::alignment);
-  // On the CPU an odd number of cache lines, so that rows spread over the cache's sets.
-  pitch = ctx.has_gpu() ? used_bytes : used_bytes | Ring::alignment;
-
-  const Index series_bytes = series.length() * io::size_of(series.type);
-  const Index in_memory = ctx.has_gpu()        ? ctx.device_budget()
-                          : options.memory > 0 ? options.memory
-                                               : available_memory() / 4 * 3;
-  const Index maps_bytes = analysis.map_count() * series.voxels() * Index{sizeof(float)};
-  const bool buffered = source.read || (ctx.has_gpu() && series.memory == Memory::host);
-  const Index scratch =
-      ctx.has_gpu() ? analysis.gpu_scratch_bytes(series.type, series.length(), 1) : 0;
-  costs.planes_at_once = ctx.has_gpu() ? 0 : cpu_patch_planes;
-  costs.ring_bytes_per_voxel = pitch + Index{sizeof(double)};
-  costs.intake_bytes_per_voxel = Feed::depth * ((buffered ? series_bytes : 0) + scratch);
-  costs.largest_intake = greater(step_bytes(ctx, source) / series_bytes, 16);
-  if (source.read && options.memory > 0) {
-    costs.largest_intake = std::clamp<Index>(options.memory / (2 * Feed::depth * series_bytes), 1,
-                                             costs.largest_intake);
-  }
-  const Index scratch_share = in_memory / 4;
-  if (!ctx.has_gpu()) {
-    worker_bytes = analysis.cpu_scratch_bytes(series.length());
-    const Index affordable = greater(scratch_share / worker_bytes, 1);
-    if (affordable < ctx.threads()) workers = static_cast<int>(affordable);
-  }
-  const Index all_scratch = lesser(worker_bytes * ctx.threads(), scratch_share);
-  costs.budget = greater(in_memory - maps_bytes - all_scratch, in_memory / 2);
-  costs.preferred_bytes = ctx.has_gpu() ? costs.budget
-                          : source.read ? greater(series.bytes(), 100 * megabyte)
-                                        : 100 * megabyte;
-}
 
 /// The rows of a ring that hold `slots`: the second range is what wraps around.
 std::array<Range, 2> rows_of(Range slots, Index capacity) {
@@ -101,94 +34,153 @@ T* data_or_null(const View<T>& view) {
   return view.size() > 0 ? view.data() : nullptr;
 }
 
+/// The arrays that all tiles share.
+struct Shared {
+  Array<const Run> runs;
+  Array<const std::byte> tables;
+  Array<float> maps, tallies;
+};
+
 /// Submits the tasks of one tile.
 class TileSweep {
  public:
   TileSweep(Context& ctx, const Layout& layout, const Analysis& analysis, const Series& series,
-            const TilePlan& plan)
+            const TilePlan& plan, const Shared& shared)
       : ctx_(ctx),
         layout_(layout),
         analysis_(analysis),
         series_(series),
         plan_(plan),
+        shared_(shared),
         rows_(ctx.array<std::byte>({layout.pitch, plan.ring_capacity})),
+        pairs_(ctx.array<std::byte>({layout.pair_pitch, plan.ring_capacity})),
         norms_(ctx.array<double>(plan.ring_capacity)),
-        workers_scratch_(ctx.array<std::byte>(layout.workers * layout.worker_bytes)),
+        workspace_(ctx.array<std::byte>(layout.workspace_bytes(plan))),
         slot_of_voxel_(ctx.borrow(plan.slot_of_voxel)),
-        voxel_of_slot_(ctx.borrow(plan.voxel_of_slot)) {}
+        voxel_of_slot_(ctx.borrow(plan.voxel_of_slot)),
+        strips_(ctx.borrow(plan.strips)) {}
 
   Task prepare(const Item& item, const Feed& feed) {
     const TilePlan::Step& step = plan_.steps[item.number];
     if (step.slots.size() == 0) return {};
     const auto [rows, wrapped] = rows_of(step.slots, plan_.ring_capacity);
-    const Array<std::byte> scratch = ctx_.has_gpu()
-                                         ? ctx_.array<std::byte>(analysis_.gpu_scratch_bytes(
-                                               series_.type, series_.length(), step.slots.size()))
-                                         : workers_scratch_;
+    const Array<std::byte> workspace =
+        layout_.on_gpu ? ctx_.array<std::byte>(analysis_.gpu_intake_bytes(step.slots.size()))
+                       : workspace_;
     const auto intake = [this, &step, &feed](const auto& bytes, const auto& voxels,
-                                             const auto& spare, const auto& ring_rows,
-                                             const auto& norms, const auto&... /*wrapped*/) {
+                                             const auto& spare, const auto& tables,
+                                             const auto& ring_rows, const auto& norms,
+                                             const auto&... /*wrapped*/) {
       Intake result{.slots = step.slots,
                     .voxels = data_or_null(voxels),
-                    .scratch = data_or_null(spare),
-                    .workers = layout_.workers};
-      result.ring = ring(step.slots, ring_rows, norms);
+                    .ring = ring(step.slots, ring_rows, norms),
+                    .workspace = workspace_in(spare),
+                    .tables = {tables.data()}};
       feed.locate(bytes, step.voxels, result);
       return result;
     };
-    return ctx_.on_either(
-        item.label, [this, intake](const auto&... views) { analysis_.prepare(intake(views...)); },
-        [this, intake](Stream stream, const auto&... views) {
-          analysis_.prepare(stream, intake(views...));
-        },
-        feed.bytes_of(item, step.voxels), voxel_of_slot_.read(indexed() ? step.slots : Range{}),
-        scratch.write(), rows_.write(all, rows), norms_.write(rows), rows_.write(all, wrapped),
-        norms_.write(wrapped));
+    return submit<Intake>(item, &Analysis::prepare, &Analysis::prepare, intake,
+                          feed.bytes_of(item, step.voxels),
+                          voxel_of_slot_.read(indexed() ? step.slots : Range{}), workspace.write(),
+                          shared_.tables.read(), rows_.write(all, rows), norms_.write(rows),
+                          rows_.write(all, wrapped), norms_.write(wrapped));
   }
 
-  Task analyse(const Item& item, const Array<const Run>& runs, const Array<float>& maps) {
+  Task relate(const Item& item) {
+    const TilePlan::Step& step = plan_.steps[item.number];
+    if (layout_.pair_pitch == 0 || step.slots_related.size() == 0) return {};
+    const auto [own, own_wrapped] = rows_of(step.slots_related, plan_.ring_capacity);
+    const auto slab = [this, &step](const auto& pairs, const auto& /*wrapped*/,
+                                    const auto&... read) {
+      Slab result = describe(step, read...);
+      result.lines = step.lines_related;
+      result.xs = {0, result.grid.size[0]};
+      result.ys = {0, result.grid.size[1]};
+      result.ring.pairs = start_of_array(pairs, 1);
+      return result;
+    };
+    return submit_reader(item, &Analysis::relate, &Analysis::relate, slab, pairs_.write(all, own),
+                         pairs_.write(all, own_wrapped));
+  }
+
+  Task analyse(const Item& item, const Drain& drain) {
     const TilePlan::Step& step = plan_.steps[item.number];
     if (step.lines.size() == 0) return {};
     const auto [rows, wrapped] = rows_of(step.slots_read, plan_.ring_capacity);
-    const Index width = plan_.region[0].size();
-    const Range listed{step.lines_read.begin * width, step.lines_read.end * width};
-    const Range written = voxels_of(step);
-    const auto slab = [this, &step](const auto& shape, const auto& slots, const auto& outputs,
-                                    const auto& ring_rows, const auto& norms,
-                                    const auto&... /*wrapped*/) {
-      return describe(step, shape, slots, outputs, ring(step.slots_read, ring_rows, norms));
+    const Range written = plan_.voxels_of(step.lines);
+    const auto slab = [this, &step, &drain](const auto& maps, const auto& room, const auto& tallies,
+                                            const auto& strips, const auto& spare,
+                                            const auto& pairs, const auto& /*wrapped*/,
+                                            const auto&... read) {
+      Slab result = describe(step, read...);
+      if (pairs.size() > 0) result.ring.pairs = start_of_array(pairs, 1);
+      result.strips = strips.data();
+      result.strips_on_host = plan_.strips.data() + step.strips.begin;
+      result.strip_count = static_cast<int>(step.strips.size());
+      result.has_gaps = !layout_.geometry.mask.empty() || !layout_.geometry.centres.empty();
+      result.workspace = workspace_in(spare);
+      result.maps = maps.data();
+      result.map_count = layout_.needs.maps;
+      result.map_stride = maps.stride(1);
+      result.first_mapped = maps.box()[0].begin;
+      result.out = drain.locate(room, step);
+      result.tallies = data_or_null(tallies);
+      return result;
     };
-    return ctx_.on_either(
-        item.label, [this, slab](const auto&... views) { analysis_.analyse(slab(views...)); },
-        [this, slab](Stream stream, const auto&... views) {
-          analysis_.analyse(stream, slab(views...));
-        },
-        runs.read(), slot_of_voxel_.read(indexed() ? listed : Range{}),
-        plan_.centres.size() == series_.voxels() ? maps.write(written) : maps.update(written),
-        rows_.read(all, rows), norms_.read(rows), rows_.read(all, wrapped), norms_.read(wrapped));
+    return submit_reader(
+        item, &Analysis::analyse, &Analysis::analyse, slab,
+        plan_.is_whole() ? shared_.maps.write(written) : shared_.maps.update(written),
+        drain.room_for(item), shared_.tallies.update(), strips_.read(step.strips),
+        workspace_.write(), pairs_.read(all, rows), pairs_.read(all, wrapped));
   }
 
   /// Brings a step's part of the maps to the host while later steps run.
-  Task collect(const Item& item, const Array<float>& maps) {
+  Task collect(const Item& item) {
     const TilePlan::Step& step = plan_.steps[item.number];
-    if (!ctx_.has_gpu() || step.lines.size() == 0) return {};
-    return ctx_.on_host(item.label, [](const auto&) {}, maps.read(voxels_of(step)));
+    if (!layout_.on_gpu || step.lines.size() == 0) return {};
+    return ctx_.on_host(
+        item.label, [](const auto&) {}, shared_.maps.read(plan_.voxels_of(step.lines)));
   }
 
  private:
-  /// The volume's voxels from a step's first line to its last.
-  Range voxels_of(const TilePlan::Step& step) const {
-    return {voxel_at(step.lines.begin), voxel_at(step.lines.end - 1) + plan_.region[0].size()};
+  template <class Part>
+  using CpuStage = void (Analysis::*)(const Part&) const;
+  template <class Part>
+  using GpuStage = void (Analysis::*)(Stream, const Part&) const;
+
+  /// A task that hands a stage the part of the sweep that `describe` makes of its views.
+  template <class Part, class Describe, class... T>
+  Task submit(const Item& item, CpuStage<Part> cpu, GpuStage<Part> gpu, const Describe& part,
+              const Access<T>&... accesses) {
+    const auto on_cpu = [this, cpu, part](const auto&... views) {
+      (analysis_.*cpu)(part(views...));
+    };
+    const auto on_gpu = [this, gpu, part](Stream stream, const auto&... views) {
+      (analysis_.*gpu)(stream, part(views...));
+    };
+    return layout_.on_gpu ? ctx_.on_stream(item.label, on_gpu, accesses...)
+                          : ctx_.on_host(item.label, on_cpu, accesses...);
+  }
+
+  /// The same for a stage that reads the step's rows. The views that `describe` takes come last.
+  template <class Describe, class... T>
+  Task submit_reader(const Item& item, CpuStage<Slab> cpu, GpuStage<Slab> gpu, const Describe& slab,
+                     const Access<T>&... accesses) {
+    const TilePlan::Step& step = plan_.steps[item.number];
+    const auto [rows, wrapped] = rows_of(step.slots_read, plan_.ring_capacity);
+    const Index width = plan_.region[0].size();
+    const Range listed{step.lines_read.begin * width, step.lines_read.end * width};
+    return submit<Slab>(item, cpu, gpu, slab, accesses..., shared_.runs.read(),
+                        shared_.tables.read(), slot_of_voxel_.read(indexed() ? listed : Range{}),
+                        rows_.read(all, rows), norms_.read(rows), rows_.read(all, wrapped),
+                        norms_.read(wrapped));
   }
 
   bool indexed() const { return !plan_.slot_of_voxel.empty(); }
 
-  /// The volume's voxel at the start of one of the tile's lines.
-  Index voxel_at(Index line) const {
-    const auto& grid = layout_.geometry.grid;
-    const Range ys = plan_.region[1];
-    return plan_.region[0].begin +
-           grid[0] * (ys.begin + line % ys.size() + grid[1] * (line / ys.size()));
+  Workspace workspace_in(const View<std::byte>& spare) const {
+    return {data_or_null(spare), layout_.on_gpu ? spare.size() : layout_.thread_bytes,
+            layout_.threads};
   }
 
   template <class Byte, class Norm>
@@ -199,13 +191,16 @@ class TileSweep {
             layout_.pitch,
             static_cast<int>(layout_.used_bytes),
             static_cast<int>(capacity),
-            static_cast<int>(slots.begin / capacity * capacity)};
+            static_cast<int>(slots.begin / capacity * capacity),
+            nullptr,
+            layout_.pair_pitch};
   }
 
   Slab describe(const TilePlan::Step& step, const View<const Run>& runs,
-                const View<const std::int32_t>& slots, const View<float>& maps,
-                const Ring& prepared) const {
-    const auto& grid = layout_.geometry.grid;
+                const View<const std::byte>& tables, const View<const std::int32_t>& slots,
+                const View<const std::byte>& rows, const View<const double>& norms,
+                const auto&... /*wrapped*/) const {
+    const auto& grid = plan_.grid;
     const auto within_tile = [&](int axis) {
       const Index start = plan_.region[axis].begin;
       return Range{plan_.centres[axis].begin - start, plan_.centres[axis].end - start};
@@ -215,14 +210,14 @@ class TileSweep {
               .xs = within_tile(0),
               .ys = within_tile(1),
               .lines = step.lines,
-              .ring = prepared,
+              .lines_read = step.lines_read,
+              .ring = ring(step.slots_read, rows, norms),
               .length = static_cast<int>(series_.length()),
               .runs = runs.data(),
               .run_count = static_cast<int>(runs.size()),
               .widest_half = static_cast<int>(layout_.geometry.reach[0]),
-              .maps = maps.data(),
-              .map_stride = maps.stride(1),
-              .origin = voxel_at(0) - maps.box()[0].begin,
+              .tables = {tables.data()},
+              .origin = plan_.voxel_at(0),
               .volume_strides = {grid[0], grid[0] * grid[1]}};
     for (int axis = 0; axis < 3; ++axis) slab.grid.size[axis] = plan_.region[axis].size();
     return slab;
@@ -233,10 +228,12 @@ class TileSweep {
   const Analysis& analysis_;
   const Series& series_;
   const TilePlan& plan_;
-  Array<std::byte> rows_;
+  const Shared& shared_;
+  Array<std::byte> rows_, pairs_;
   Array<double> norms_;
-  Array<std::byte> workers_scratch_;
+  Array<std::byte> workspace_;
   Array<const std::int32_t> slot_of_voxel_, voxel_of_slot_;
+  Array<const Strip> strips_;
 };
 
 }  // namespace
@@ -254,47 +251,72 @@ void check_shape(const std::array<Index, 4>& shape) {
   }
 }
 
-std::shared_ptr<const float[]> sweep(Context& ctx, const Source& source, const Analysis& analysis,
-                                     const SweepOptions& options) {
+void check_input(const Source& source, const Scope& scope, bool may_be_complex) {
   const Series& series = source.series;
   check_shape(series.shape);
-  if (!options.mask.empty() && std::ssize(options.mask) != series.voxels()) {
-    throw std::invalid_argument(fmt::format("the mask has {} voxels but the series has {}",
-                                            options.mask.size(), series.voxels()));
+  for (const auto mask : {scope.mask, scope.centres}) {
+    if (mask.empty() || std::ssize(mask) == series.voxels()) continue;
+    throw std::invalid_argument(
+        fmt::format("the mask has {} voxels but the series has {}", mask.size(), series.voxels()));
   }
   if (series.data == nullptr && !source.read) {
     throw std::invalid_argument("the series' pointer is null");
   }
-  if (options.memory < 0) {
-    throw std::invalid_argument(
-        fmt::format("the memory budget is {} bytes; give 0 for what is available", options.memory));
+  if (series.parts != 1 && !(may_be_complex && series.parts == 2)) {
+    throw std::invalid_argument("only denoise takes a complex series; give its magnitude");
   }
-  const Layout layout(ctx, source, analysis, options);
+  if (scope.memory < 0) {
+    throw std::invalid_argument(
+        fmt::format("the memory budget is {} bytes; give 0 for what is available", scope.memory));
+  }
+}
+
+std::array<Index, 3> stored_grid(const Series& series) {
+  const auto [x, y, z, length] = series.shape;
+  return series.order == Order::time_fastest ? std::array{z, y, x} : std::array{x, y, z};
+}
+
+std::vector<Run> stored_runs(const Series& series, const Neighbourhood& neighbourhood) {
+  return neighbourhood.runs({series.shape[0], series.shape[1], series.shape[2]},
+                            series.order == Order::time_fastest);
+}
+
+Swept sweep(Context& ctx, const Source& source, const Analysis& analysis, const Scope& scope,
+            const Sink& sink) {
+  const Series& series = source.series;
+  const Layout layout(ctx, source, analysis, scope, sink);
+  const Needs& needs = layout.needs;
   const Tiling tiling(layout.geometry, layout.costs);
   const std::vector<Tile> tiles = tiling.tiles(layout.geometry);
 
-  std::shared_ptr<float[]> values(new float[analysis.map_count() * series.voxels()]);
-  const Array<float> maps = ctx.borrow(values.get(), {series.voxels(), analysis.map_count()});
-  const Array<const Run> runs = ctx.borrow(layout.runs);
+  std::shared_ptr<float[]> values(new float[needs.maps * series.voxels()]);
+  std::vector<float> tallies(needs.tallies);
+  const Shared shared{ctx.borrow(layout.runs), ctx.borrow(needs.tables),
+                      ctx.borrow(values.get(), {series.voxels(), needs.maps}), ctx.borrow(tallies)};
   Feed feed(ctx, source, tiling.intake);
   for (std::size_t tile = 0; tile < tiles.size(); ++tile) {
-    const TilePlan plan(layout.geometry, tiles[tile], tiling);
-    TileSweep tasks(ctx, layout, analysis, series, plan);
+    TilePlan plan(layout.geometry, tiles[tile], tiling);
+    if (needs.strips) plan.list_strips(layout.geometry);
+    const Drain drain(ctx, sink, needs.frames, series.parts, series.voxels(), layout.on_gpu, plan);
+    TileSweep tasks(ctx, layout, analysis, series, plan, shared);
     Pipeline pipeline(ctx, steps_in_flight);
     pipeline
         .parallel(
             "read",
             [&](const Item& item) { return feed.fetch(item, plan.steps[item.number].voxels); })
         .parallel("prepare", [&](const Item& item) { return tasks.prepare(item, feed); })
-        .parallel("analyse", [&](const Item& item) { return tasks.analyse(item, runs, maps); })
-        .parallel("collect", [&](const Item& item) { return tasks.collect(item, maps); });
+        .parallel("relate", [&](const Item& item) { return tasks.relate(item); })
+        .parallel("analyse", [&](const Item& item) { return tasks.analyse(item, drain); })
+        .parallel("collect", [&](const Item& item) { return tasks.collect(item); })
+        .parallel("deliver", [&](const Item& item) { return drain.deliver(item); });
     run_items(pipeline, std::ssize(plan.steps), [&](Index step) {
       const double share = (tile + static_cast<double>(step) / plan.steps.size()) / tiles.size();
-      if (options.progress) options.progress("analysing", share);
+      if (scope.progress) scope.progress("analysing", share);
     });
   }
-  ctx.wait(maps);
-  return values;
+  ctx.wait(shared.maps);
+  ctx.wait(shared.tallies);
+  return {values, tallies};
 }
 
 }  // namespace plait::local

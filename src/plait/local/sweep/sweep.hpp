@@ -1,10 +1,10 @@
 // The pipeline that every neighbourhood analysis runs on: read, upload, prepare, analyse, download.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <span>
 
+#include "plait/local/maps.hpp"
 #include "plait/local/progress.hpp"
 #include "plait/local/series.hpp"
 #include "plait/local/sweep/slab.hpp"
@@ -12,45 +12,71 @@
 
 namespace plait {
 
-namespace local {
-
-/// A series in memory or, if `read` is set, in a file. `read` is called from many threads.
-struct Source {
-  Series series;
-  std::function<void(Index byte_offset, std::span<std::byte> out)> read;
+/// Where an analysis looks, and how it runs.
+struct Scope {
+  Neighbourhood neighbourhood = Neighbourhood::touching(27);
+  /// On the host, a byte for each voxel in the series' order, 0 for outside. Empty for no mask.
+  std::span<const std::uint8_t> mask;
+  /// Likewise. Only voxels in both get results, but all in the mask are neighbours.
+  std::span<const std::uint8_t> centres;
+  /// Bytes of host memory to work in, beyond the series and results. By default, what is available.
+  Index memory = 0;
+  Progress progress;
 };
 
-/// An analysis's two stages. `prepare` turns each voxel's series into a row of the ring, once;
-/// `analyse` turns the rows of each centre's neighbours into the maps' values.
+namespace local {
+
+/// What the sweep must provide for an analysis.
+struct Needs {
+  int maps = 0;
+  Index frames = 0;  // of the series that it writes, if it is given a sink
+  int tallies = 0;
+  Index row_bytes = 0;     // for each voxel: what `prepare` writes
+  Index pair_bytes = 0;    // and what `relate` does
+  Index thread_bytes = 0;  // that each CPU thread works in, at any stage
+  Index centre_bytes = 0;  // that the GPU works in, for each centre that it analyses at once
+  std::span<const std::byte> tables;
+  bool strips = false;
+  bool slides = false;  // the shape, a box, moves inward at the volume's edges
+  bool has_gpu_code = true;
+};
+
+/// `prepare` turns each voxel's series into a row of the ring, once. `relate`, if there are pair
+/// bytes, keeps what two rows have in common with the later of them. `analyse` turns the rows of
+/// each centre's neighbours into results.
 class Analysis {
  public:
   virtual ~Analysis() = default;
 
-  virtual int map_count() const = 0;
-  virtual Index prepared_element_bytes(Index length) const = 0;
-  /// What `prepare` works in: for each CPU thread, and for so many voxels on the GPU.
-  virtual Index cpu_scratch_bytes(Index length) const = 0;
-  virtual Index gpu_scratch_bytes(io::DataType type, Index length, Index voxels) const = 0;
+  virtual Needs needs() const = 0;
+  /// What `prepare` works in on the GPU.
+  virtual Index gpu_intake_bytes(Index /*voxels*/) const { return 0; }
 
   virtual void prepare(const Intake& intake) const = 0;
   virtual void prepare(Stream stream, const Intake& intake) const = 0;
+  virtual void relate(const Slab& /*slab*/) const {}
+  virtual void relate(Stream /*stream*/, const Slab& /*slab*/) const {}
   virtual void analyse(const Slab& slab) const = 0;
   virtual void analyse(Stream stream, const Slab& slab) const = 0;
 };
 
-struct SweepOptions {
-  const Neighbourhood& neighbourhood;
-  std::span<const std::uint8_t> mask;
-  Index memory = 0;  // host bytes, beyond the series itself; 0 for what is available
-  Progress progress;
-};
-
 /// Throws std::invalid_argument if the sweep cannot take a series of this shape.
 void check_shape(const std::array<Index, 4>& shape);
+/// The same for all that a caller passes.
+void check_input(const Source& source, const Scope& scope, bool may_be_complex = false);
 
-/// The analysis's maps, one after another, each in the series' order.
-std::shared_ptr<const float[]> sweep(Context& ctx, const Source& source, const Analysis& analysis,
-                                     const SweepOptions& options);
+/// The series' grid, and the neighbourhood's runs in it, with x as the axis that varies fastest.
+std::array<Index, 3> stored_grid(const Series& series);
+std::vector<Run> stored_runs(const Series& series, const Neighbourhood& neighbourhood);
+
+struct Swept {
+  std::shared_ptr<const float[]> maps;  // one after another, each in the series' order
+  std::vector<float> tallies;           // which start from 0
+};
+
+/// Takes input that has been checked.
+Swept sweep(Context& ctx, const Source& source, const Analysis& analysis, const Scope& scope,
+            const Sink& sink = {});
 
 }  // namespace local
 }  // namespace plait

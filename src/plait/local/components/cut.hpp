@@ -1,0 +1,190 @@
+// From a patch's tridiagonal matrix to its maps and its filtered vector. V holds doubles.
+#pragma once
+
+#include "plait/local/components/marchenko_pastur.hpp"
+#include "plait/local/components/plan.hpp"
+#include "plait/local/matrix/spectrum.hpp"
+
+namespace plait::local {
+
+/// The vectors of one patch, each with an element for every row of its matrix.
+template <class V>
+struct Spectrum {
+  static constexpr int found_together = 8;  // eigenvalues
+
+  PLAIT_INLINE static Index elements(const ComponentPlan& plan) {
+    return (3 + filter_vectors + plan.patch.format.parts) * plan.side() + found_together;
+  }
+
+  PLAIT_INLINE Spectrum(const ComponentPlan& plan, Strided<V> memory)
+      : matrix{memory, memory.from(plan.side()), plan.side()},
+        room(memory.from(2 * plan.side())),
+        eigenvalues(room.from(filter_vectors * plan.side())),
+        vector(eigenvalues.from(plan.side() + found_together)) {}
+
+  Tridiagonal<V> matrix;
+  Strided<V> room;
+  Strided<V> eigenvalues;  // the largest first, as far as they are known
+  Strided<V> vector;       // the real parts, then any imaginary ones
+};
+
+/// Makes the vector the first eigenvector, scaled so that the component has unit length.
+template <class V>
+PLAIT_INLINE void find_largest(const Slab& slab, const ComponentPlan& plan, const Patches& patches,
+                               int first, const Spectrum<V>& spectrum) {
+  const Tridiagonal<V>& matrix = spectrum.matrix;
+  const V one = all_lanes<V>(1);
+  const V trace = greatest(matrix.trace_of(matrix.side), all_lanes<V>(least_eigenvalue));
+  V largest[] = {V{}};
+  bisect(matrix, trace / (2.0 * matrix.side), 2 * trace, 30, largest);
+  each_centre<V>(patches, first, [&](int lane, const Centre& centre) {
+    slab.output(share_map, centre.x, centre.y, centre.z) =
+        centre.count > 0 ? lane_of(least(largest[0] / trace, one), lane) : 0;
+  });
+  if (slab.out.data == nullptr) return;
+
+  // A start without pattern, so that it has a part along any eigenvector.
+  for (int i = 0; i < matrix.side; ++i) {
+    spectrum.vector[i] = all_lanes<V>(1 + (i * 40503U & 0xffff) * 0x1p-16);
+  }
+  for (int pass = 0; pass < 2; ++pass) {
+    filter(matrix, largest[0], largest[0] * 1e-7, V{}, one, spectrum.vector, spectrum.room);
+  }
+  V squares = all_lanes<V>(1e-300);
+  for (int i = 0; i < matrix.side; ++i) squares += spectrum.vector[i] * spectrum.vector[i];
+  const V scale = inverse_root(squares) * (plan.by_time ? one : inverse_root(largest[0]));
+  for (int i = 0; i < matrix.side; ++i) spectrum.vector[i] *= scale;
+}
+
+/// Finds where the signal's eigenvalues end, and leaves in the vector only its part along them.
+template <class V>
+class NoiseCut {
+ public:
+  PLAIT_INLINE NoiseCut(const Slab& slab, const ComponentPlan& plan, const Patches& patches,
+                        int first, const Spectrum<V>& spectrum)
+      : slab_(slab), plan_(plan), patches_(patches), first_(first), spectrum_(spectrum) {
+    const V count = of_centres([&](const Centre& centre) { return centre.count; });
+    const V length = all_lanes<V>(plan.patch.format.length);
+    short_side_ = count < plan.fewest_neighbours ? V{} : least(count, length);
+    long_side_ = greatest(count, length);
+    unit_ = of_centres([](const Centre& centre) { return centre.count > 0 ? centre.unit : 1; });
+    Tridiagonal<V>& matrix = spectrum_.matrix;
+    if (!plan.by_time) {
+      // The row of means has only served to turn them onto one axis.
+      const V mean = matrix.coupling[--matrix.side];
+      matrix.diagonal[matrix.side - 1] += length * mean * mean;
+    }
+    high_ = 2 * greatest(matrix.trace_of(matrix.side), all_lanes<V>(least_eigenvalue));
+  }
+
+  PLAIT_INLINE void apply() {
+    find_rank();
+    const Tridiagonal<V>& matrix = spectrum_.matrix;
+    const V rounded = matrix.trace_of(matrix.side - (plan_.rounds_mean ? 0 : 1));
+    const auto deficient = short_side_ > 0 && smallest_ * short_side_ < 1e-13 * rounded;
+    const V noise = root(variance_) * unit_;
+    each_centre<V>(patches_, first_, [&](int lane, const Centre& centre) {
+      const auto write = [&](int map, double value) {
+        slab_.output(map, centre.x, centre.y, centre.z) = plan_.rebuilds(centre) ? value : 0;
+      };
+      write(noise_map, lane_of(noise, lane));
+      write(rank_map, lane_of(rank_, lane));
+      write(deficient_map, lane_of(deficient, lane) != 0 ? 1 : 0);
+    });
+    if (slab_.out.data == nullptr) return;
+    // A notch at each of the signal's eigenvalues, far narrower than its distance from the noise.
+    for (int k = 0; any_lane(k < rank_); ++k) {
+      const V eigenvalue = spectrum_.eigenvalues[k];
+      const V width = greatest(1e-4 * (eigenvalue - first_noise_), 1e-11 * eigenvalue);
+      for (int part = 0; part < plan_.patch.format.parts; ++part) {
+        filter(matrix, eigenvalue, width, all_lanes<V>(1), k < rank_ ? all_lanes<V>(-1) : V{},
+               spectrum_.vector.from(part * plan_.side()), spectrum_.room);
+      }
+    }
+  }
+
+ private:
+  static constexpr int together = Spectrum<V>::found_together;
+
+  template <class Function>
+  PLAIT_INLINE V of_centres(const Function& function) const {
+    return each_lane<V>([&](int lane) { return function(patches_.centre(first_ + lane)); });
+  }
+
+  template <int count>
+  PLAIT_INLINE void find(V (&places)[count]) const {
+    // To 1e-14 or so: the noise's eigenvalues are what is left of the trace after the others.
+    bisect(spectrum_.matrix, all_lanes<V>(least_eigenvalue), high_, 53, places);
+  }
+
+  /// The first few come with the smallest.
+  PLAIT_INLINE void find_more() {
+    V places[together];
+    for (int k = 0; k < together; ++k) places[k] = all_lanes<V>(known_ + k);
+    if (known_ == 0) places[together - 1] = short_side_ - 1;
+    find(places);
+    for (int k = 0; k < together; ++k) spectrum_.eigenvalues[known_ + k] = places[k];
+    if (known_ == 0) smallest_ = places[together - 1];
+    known_ += known_ == 0 ? together - 1 : together;
+  }
+
+  /// If it is given or comes from the median.
+  PLAIT_INLINE V variance_beforehand() const {
+    if (plan_.keep == Keep::above_known_noise) {
+      const V level = of_centres([&](const Centre& centre) -> double {
+        if (plan_.noise_map.size == 0) return plan_.noise;
+        return slab_.tables[plan_.noise_map][slab_.voxel_at(centre.x, centre.y, centre.z)];
+      });
+      return level * level / (unit_ * unit_);
+    }
+    if (plan_.keep != Keep::median) return V{};
+    const auto middle = [&](int less) {
+      return each_lane<V>(
+          [&](int lane) { return (static_cast<int>(lane_of(short_side_, lane)) - less) / 2; });
+    };
+    V places[] = {middle(0), middle(1)};
+    find(places);
+    const V median = (root(places[0]) + root(places[1])) / 2;
+    const V expected =
+        of_centres([&](const Centre& centre) { return slab_.tables[plan_.medians][centre.count]; });
+    return median * median / (long_side_ * expected);
+  }
+
+  PLAIT_INLINE void find_rank() {
+    variance_ = variance_beforehand();
+    const bool thresholds = plan_.keep == Keep::median || plan_.keep == Keep::above_known_noise;
+    // Gavish and Donoho 2014, IEEE Trans Inf Theory 60:5040.
+    const V aspect = short_side_ / long_side_;
+    const V threshold =
+        variance_ * long_side_ *
+        (2 * (aspect + 1) + 8 * aspect / (aspect + 1 + root(aspect * aspect + 14 * aspect + 1)));
+    V rest = high_ / 2;
+    auto open = short_side_ >= 0;
+    for (int k = 0; any_lane(open); ++k) {
+      if (k == known_) find_more();
+      const V eigenvalue = spectrum_.eigenvalues[k], left = short_side_ - k;
+      const V mean = left > 0 ? greatest(least(rest / left, eigenvalue), smallest_) : V{};
+      const auto is_noise = thresholds ? eigenvalue <= threshold
+                            : plan_.keep == Keep::fixed_count
+                                ? all_lanes<V>(k) >= plan_.count
+                                : looks_like_noise(plan_.keep == Keep::exp2, k, left, long_side_,
+                                                   eigenvalue - smallest_, mean);
+      rank_ = open ? all_lanes<V>(k) : rank_;
+      first_noise_ = open ? (left > 0 ? eigenvalue : V{}) : first_noise_;
+      if (!thresholds) variance_ = open ? mean / long_side_ : variance_;
+      open = open && !is_noise && left > 0;
+      rest = k == 0 ? trace_without(spectrum_.matrix, eigenvalue) : rest - eigenvalue;
+    }
+  }
+
+  const Slab& slab_;
+  const ComponentPlan& plan_;
+  const Patches& patches_;
+  const int first_;
+  Spectrum<V> spectrum_;
+  V short_side_, long_side_, unit_, high_;
+  V smallest_{}, rank_{}, first_noise_{}, variance_{};
+  int known_ = 0;
+};
+
+}  // namespace plait::local

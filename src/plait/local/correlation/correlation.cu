@@ -1,0 +1,45 @@
+#include "plait/local/correlation/kernels.hpp"
+#include "plait/local/matrix/warp.cuh"
+#include "plait/local/patch/strip_sums.cuh"
+
+namespace plait::local {
+namespace {
+
+__global__ void __launch_bounds__(block_strips* warp_size, 2)
+    correlate(const __grid_constant__ Slab slab, const __grid_constant__ PatchPlan plan) {
+  const int number = blockIdx.x * block_strips + threadIdx.x / warp_size;
+  if (number >= slab.strip_count) return;
+  const Strip strip = slab.strips[number];
+  const int lane = threadIdx.x % warp_size;
+  // Lane k has centre k's row and its product with the sum, and lane 8 + k the sum's square.
+  const int own_row =
+      lane < Strip::width && strip.has(lane) ? slab.row_at(strip.x + lane, strip.y, strip.z) : -1;
+  double total = 0;
+  sum_strip<false>(slab, plan, strip, {}, [&](int first, const auto& sums) {
+    const int at = first + lane * lane_floats;
+    float products[2 * Strip::width];
+#pragma unroll
+    for (int place = 0; place < Strip::width; ++place) {
+      const int row = __shfl_sync(whole_warp, own_row, place);
+      const float4 own = row >= 0 && at < plan.format.padded
+                             ? *reinterpret_cast<const float4*>(slab.ring.series<float>(row) + at)
+                             : float4{};
+      const auto [a, b, c, d] = sums[place];
+      products[place] = a * own.x + b * own.y + c * own.z + d * own.w;
+      products[Strip::width + place] = a * a + b * b + c * c + d * d;
+    }
+    total += scatter_sums(products, lane, 1);
+  });
+  total += exchanged(total, 2 * Strip::width);
+  const double with_itself = exchanged(total, Strip::width);
+  if (own_row >= 0) write_correlation(slab, strip.x + lane, strip.y, strip.z, total, with_itself);
+}
+
+}  // namespace
+
+void correlate_on_gpu(Stream stream, const Slab& slab, const PatchPlan& plan) {
+  correlate<<<ceil_div(slab.strip_count, block_strips), block_strips * warp_size, 0, stream>>>(
+      slab, plan);
+}
+
+}  // namespace plait::local

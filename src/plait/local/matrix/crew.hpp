@@ -1,0 +1,71 @@
+// The threads that share one small problem: a CPU thread by itself, or warps of a GPU block.
+//
+// A crew's members are numbered by `rank`, and also form a grid of `rows` by `columns`.
+#pragma once
+
+#include "plait/local/matrix/complex.hpp"
+
+namespace plait::local {
+
+struct Solo {
+  static constexpr int size = 1, rows = 1, columns = 1;
+  static constexpr int rank = 0, row = 0, column = 0;
+
+  PLAIT_INLINE void sync() const {}
+  template <class T>
+  PLAIT_INLINE T sum(const T& value) const {
+    return value;
+  }
+};
+
+#ifdef __CUDACC__
+inline constexpr int warp_size = 32;
+inline constexpr unsigned whole_warp = 0xffffffff;
+
+/// Any one warp of a block, or the whole of a block of several.
+template <int warps>
+struct Warps {
+  static constexpr int size = warps * warp_size, rows = warps, columns = warp_size;
+
+  __device__ void sync() const { warps == 1 ? __syncwarp() : __syncthreads(); }
+
+  /// Every member gets the same bits.
+  template <class T>
+  __device__ T sum(T value) const {
+    if constexpr (parts_in<T> == 2) {
+      return {sum(value.re), sum(value.im)};
+    } else {
+      for (int gap = warp_size / 2; gap > 0; gap /= 2) {
+        value += __shfl_xor_sync(whole_warp, value, gap);
+      }
+      if constexpr (warps > 1) {
+        __shared__ T sums[warps];
+        __syncthreads();
+        if (column == 0) sums[row] = value;
+        __syncthreads();
+        value = 0;
+        for (const T sum : sums) value += sum;
+      }
+      return value;
+    }
+  }
+
+  int rank = threadIdx.x % size, row = rank / warp_size, column = rank % warp_size;
+};
+using Warp = Warps<1>;
+#endif
+
+/// Where row i starts in a triangle that is stored row by row, each up to its diagonal.
+PLAIT_INLINE constexpr int triangle(int i) { return i * (i + 1) / 2; }
+
+/// Calls `function(i, j)` for each j <= i < side, on one member.
+template <class Crew, class Function>
+PLAIT_INLINE void share_triangle(const Crew& crew, int side, const Function& function) {
+  for (int i = 0, j = crew.rank;; j += Crew::size) {
+    while (j > i) j -= ++i;
+    if (i >= side) return;
+    function(i, j);
+  }
+}
+
+}  // namespace plait::local

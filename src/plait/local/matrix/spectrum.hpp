@@ -1,0 +1,118 @@
+// A few eigenvalues of a tridiagonal Gram matrix, and a vector's parts along their eigenvectors.
+//
+// No eigenvector is formed, so equal eigenvalues need no care. V holds doubles. The trace, without
+// the last row, is about 1; the last row may be far larger.
+#pragma once
+
+#include "plait/local/matrix/complex.hpp"
+
+namespace plait::local {
+
+template <class V>
+struct Tridiagonal {
+  PLAIT_INLINE V trace_of(int rows) const {
+    V sum{};
+    for (int i = 0; i < rows; ++i) sum += diagonal[i];
+    return sum;
+  }
+
+  Strided<V> diagonal;
+  Strided<V> coupling;  // of each row with the one before
+  int side;
+};
+
+/// Eigenvalues below this count as 0.
+inline constexpr double least_eigenvalue = 0x1p-64;
+
+/// Replaces each place, 0 for the largest, by the eigenvalue there, which lies in (low, high).
+/// A round halves the logarithm's range; it counts the sign changes of Sturm's sequence.
+template <int count, class V>
+PLAIT_INLINE void bisect(const Tridiagonal<V>& matrix, V low, V high, int rounds,
+                         V (&places)[count]) {
+  using Bits = std::conditional_t<lanes_in<V> == 1, Index, decltype(V{} < V{})>;
+  constexpr int steps_in_range = 8;  // before the sequence must be scaled back
+  constexpr Index exponent = Index{0x7ff} << 52;
+  Bits starts[count], wanted[count];
+  Bits width = same_bits<Bits>(high) - same_bits<Bits>(low);
+  for (int k = 0; k < count; ++k) {
+    starts[k] = same_bits<Bits>(low);
+    wanted[k] = each_lane<Bits>([&](int lane) { return matrix.side - lane_of(places[k], lane); });
+  }
+  for (int round = 0; round < rounds; ++round) {
+    width = (width + 1) >> 1;
+    V x[count], now[count], before[count];
+    Bits below[count] = {};
+    PLAIT_UNROLL
+    for (int k = 0; k < count; ++k) {
+      x[k] = same_bits<V>(starts[k] + width), now[k] = all_lanes<V>(1), before[k] = V{};
+    }
+    for (int first = 0; first < matrix.side; first += steps_in_range) {
+      const int end = lesser(first + steps_in_range, matrix.side);
+      for (int i = first; i < end; ++i) {
+        // Were it 0, a sequence that hit 0 would stay there.
+        const V link = matrix.coupling[i] * matrix.coupling[i] + 1e-40, own = matrix.diagonal[i];
+        PLAIT_UNROLL
+        for (int k = 0; k < count; ++k) {
+          const V after = (own - x[k]) * now[k] - link * before[k];
+          below[k] -= (same_bits<Bits>(after) ^ same_bits<Bits>(now[k])) >> 63;
+          before[k] = now[k], now[k] = after;
+        }
+      }
+      PLAIT_UNROLL
+      for (int k = 0; k < count; ++k) {
+        const Bits size = greatest<Bits>(same_bits<Bits>(now[k]) & exponent,
+                                         same_bits<Bits>(before[k]) & exponent);
+        const V scale = same_bits<V>(Bits{} + (exponent - (Index{1} << 52)) - size);
+        now[k] *= scale, before[k] *= scale;
+      }
+    }
+    PLAIT_UNROLL
+    for (int k = 0; k < count; ++k)
+      starts[k] = below[k] < wanted[k] ? starts[k] + width : starts[k];
+  }
+  for (int k = 0; k < count; ++k) places[k] = same_bits<V>(starts[k] + (width >> 1));
+}
+
+/// The sum of all eigenvalues but the largest, which may dwarf them if it is the last row's.
+template <class V>
+PLAIT_INLINE V trace_without(const Tridiagonal<V>& matrix, V largest) {
+  const V rest = matrix.trace_of(matrix.side - 1), last = matrix.diagonal[matrix.side - 1];
+  const auto dominates = last > 4 * rest;
+  // By a continued fraction, the largest eigenvalue less the last diagonal entry.
+  const V x = dominates ? largest : largest + 1;
+  V excess{};
+  for (int i = 1; i < matrix.side; ++i) {
+    excess = matrix.coupling[i] * matrix.coupling[i] / (x - matrix.diagonal[i - 1] - excess);
+  }
+  return rest - (dominates ? excess : largest - last);
+}
+
+/// Room for `filter`: four vectors.
+inline constexpr int filter_vectors = 4;
+
+/// Multiplies the vector's part along each eigenvector by kept + gain / (1 + d^2), where d is the
+/// eigenvalue's distance from `centre` in units of `width`. It solves with a complex shift.
+template <class V>
+PLAIT_INLINE void filter(const Tridiagonal<V>& matrix, V centre, V width, V kept, V gain,
+                         Strided<V> vector, Strided<V> room) {
+  using C = Complex<V>;
+  C ratio{}, value{};
+  V link{};
+  for (int i = 0; i < matrix.side; ++i) {
+    const C pivot = C{matrix.diagonal[i] - centre, -width} - ratio * link;
+    const C inverse = conjugate(pivot) * (1 / squared(pivot));
+    value = inverse * (from_real<C>(vector[i]) - value * link);
+    link = i + 1 < matrix.side ? matrix.coupling[i + 1] : V{};
+    ratio = inverse * link;
+    const Strided<V> own = room.from(filter_vectors * i);
+    own[0] = value.re, own[1] = value.im, own[2] = ratio.re, own[3] = ratio.im;
+  }
+  const V factor = gain * width;
+  for (int i = matrix.side - 1; i >= 0; --i) {
+    const Strided<V> own = room.from(filter_vectors * i);
+    value = C{own[0], own[1]} - C{own[2], own[3]} * value;
+    vector[i] = kept * vector[i] + factor * value.im;
+  }
+}
+
+}  // namespace plait::local

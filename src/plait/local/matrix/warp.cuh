@@ -1,0 +1,43 @@
+// What kernels over small matrices share.
+#pragma once
+
+#include "plait/local/matrix/crew.hpp"
+#include "plait/runtime/cuda_check.hpp"
+
+namespace plait::local {
+
+template <class E>
+__device__ __forceinline__ E exchanged(const E& value, int gap) {
+  return each_part<E>(
+      [&](int part) { return __shfl_xor_sync(whole_warp, part_of(value, part), gap); });
+}
+
+/// Sums `count` values over lanes that are multiples of `gap` apart. The kth of them gets sum k.
+template <int count, class E>
+__device__ __forceinline__ E scatter_sums(E (&values)[count], int lane, int gap) {
+#pragma unroll
+  for (int half = count / 2; half > 0; half /= 2) {
+    const bool upper = (lane & half * gap) != 0;
+#pragma unroll
+    for (int k = 0; k < half; ++k) {
+      const E given = upper ? values[k] : values[half + k];
+      values[k] = (upper ? values[half + k] : values[k]) + exchanged(given, half * gap);
+    }
+  }
+  return values[0];
+}
+
+/// Lets a kernel have more shared memory than the default, and returns the most that it may.
+template <class Kernel>
+int allow_all_shared_memory(Kernel kernel) {
+  int device = 0, most = 0;
+  cudaFuncAttributes attributes{};
+  detail::check(cudaGetDevice(&device));
+  detail::check(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+  detail::check(cudaFuncGetAttributes(&attributes, kernel));
+  most -= static_cast<int>(attributes.sharedSizeBytes);
+  detail::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most));
+  return most;
+}
+
+}  // namespace plait::local

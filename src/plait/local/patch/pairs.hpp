@@ -1,0 +1,148 @@
+// Products of pairs of rows. An entry of a neighbourhood's Gram matrix depends only on a voxel and
+// an offset, so each is computed once, and kept with the later voxel.
+//
+// A brick of voxels, two lines deep, is multiplied with bricks that cover all its partners.
+#pragma once
+
+#include "plait/local/patch/patches.hpp"
+
+namespace plait::local {
+
+/// Bricks' widths along x: as many products as a thread's registers hold.
+struct BrickShape {
+  int own, partner;
+};
+inline constexpr int brick_lines = 2;
+inline constexpr BrickShape cpu_bricks{2, 3}, gpu_bricks{4, 4};
+
+/// Floats of a row, in multiples of RowFormat::granule.
+struct Segment {
+  int begin, end;
+};
+
+struct PairPlan {
+  PairPlan() = default;
+  /// With several segments, the product for each is over all the others.
+  PairPlan(const std::vector<Run>& runs, const std::vector<Segment>& spans, const RowFormat& format,
+           bool in_double, bool on_gpu, TableStore& store);
+
+  /// A row's products come segment by segment, and within one the real parts first.
+  Index bytes() const { return Index{count} * layers() * (wide ? 8 : 4); }
+  PLAIT_HD int layers() const { return segments.size * parts; }
+
+  Table<Segment> segments;
+  Table<Offset> bricks;     // where the partners' lie, from the own brick
+  Table<int> brick_places;  // for each pair of each, where its product goes, or -1
+  Table<int> entry_places;  // the same for each entry of a Gram matrix's triangle
+  int count = 0;
+  int parts = 1;
+  int part_shift = 0;  // floats, from a row to the series times -i
+  bool wide = false;
+};
+
+/// The rows of a brick, of which only those in `lines` count.
+template <int width>
+struct Brick {
+  static constexpr int size = width * brick_lines;
+
+  PLAIT_INLINE Brick(const Slab& slab, Range lines, int x, int y, int z) {
+    PLAIT_UNROLL
+    for (int k = 0; k < size; ++k) {
+      const int line = y + k / width;
+      rows[k] = lines.contains(line + Index{slab.grid.size[1]} * z)
+                    ? slab.row_at(x + k % width, line, z)
+                    : TileGrid::absent;
+      if (rows[k] != TileGrid::absent) some_row = rows[k];
+    }
+  }
+
+  PLAIT_INLINE bool empty() const { return some_row == TileGrid::absent; }
+  /// An absent voxel borrows a row. Nothing reads its products.
+  PLAIT_INLINE int readable(int k) const {
+    return rows[k] == TileGrid::absent ? some_row : rows[k];
+  }
+
+  int rows[size];
+  int some_row = TileGrid::absent;
+};
+
+/// Keeps one voxel's products with a brick of partners.
+template <class Real, int partners>
+class PairKeeper {
+ public:
+  PLAIT_INLINE PairKeeper() = default;
+  PLAIT_INLINE PairKeeper(const Slab& slab, int row, const int* places)
+      : products_(row == TileGrid::absent ? nullptr : slab.ring.pairs_of<Real>(row)),
+        places_(places) {}
+
+  PLAIT_INLINE void keep(const PairPlan& plan, int layer, const Real* products) const {
+    each([&](int k, Real* place) { place[Index{layer} * plan.count] = products[k]; });
+  }
+
+  /// Once every layer is kept.
+  PLAIT_INLINE void finish(const PairPlan& plan) const {
+    if (plan.segments.size == 1) return;
+    each([&](int, Real* place) {
+      Real total = 0;
+      for (Index i = 0; i < plan.segments.size; ++i) total += place[i * plan.count];
+      for (Index i = 0; i < plan.segments.size; ++i) {
+        place[i * plan.count] = total - place[i * plan.count];
+      }
+    });
+  }
+
+ private:
+  template <class Function>
+  PLAIT_INLINE void each(const Function& function) const {
+    if (products_ == nullptr) return;
+    PLAIT_UNROLL
+    for (int k = 0; k < partners; ++k) {
+      if (places_[k] >= 0) function(k, products_ + places_[k]);
+    }
+  }
+
+  Real* products_ = nullptr;
+  const int* places_ = nullptr;
+};
+
+/// Calls `function(i, j, product)` for the triangle of each lane's Gram matrix, in one segment.
+/// The product is of row j with the conjugate of row i, times `scales` i and j. Those must be 0 for
+/// neighbours that are not usable.
+template <class E, class Crew, class Function>
+PLAIT_INLINE void gather_pairs(const Crew& crew, const Slab& slab, const PairPlan& plan,
+                               const Patches& patches, int first, int segment,
+                               const RealOf<E>* scales, const Function& function) {
+  using V = RealOf<E>;
+  using Real = NumberOf<V>;
+  const int count = plan.count;
+  for (int i = crew.row; i < patches.pitch; i += Crew::rows) {
+    const Real* products[lanes_in<V>];
+    PLAIT_UNROLL
+    for (int lane = 0; lane < lanes_in<V>; ++lane) {
+      const int row = patches.rows_of(first + lane)[i];
+      products[lane] = slab.ring.pairs_of<Real>(
+                           row == TileGrid::absent ? patches.centre(first + lane).row : row) +
+                       Index{segment} * count;
+    }
+    const int* places = slab.tables[plan.entry_places] + triangle(i);
+    const V own_scale = scales[i];
+    for (int j = crew.column; j <= i; j += Crew::columns) {
+      const V scale = own_scale * scales[j];
+      const Index place = places[j];
+      function(i, j, each_part<E>([&](int part) {
+                 const V product =
+                     each_lane<V>([&](int lane) { return products[lane][place + part * count]; });
+                 return scale != 0 ? product * scale : V{};
+               }));
+    }
+  }
+}
+
+/// For the bricks of one line pair that start within `xs`.
+template <SimdLevel level>
+void multiply_pairs(const Slab& slab, const PairPlan& plan, Range xs, int y, int z);
+
+void multiply_pairs_on_cpu(const Slab& slab, const PairPlan& plan, SimdLevel level);
+void multiply_pairs_on_gpu(Stream stream, const Slab& slab, const PairPlan& plan);
+
+}  // namespace plait::local

@@ -1,0 +1,105 @@
+// Rows on the CPU, a voxel in each lane.
+#include "plait/local/patch/rows.hpp"
+#include "plait/local/sweep/pack_gather.hpp"
+
+namespace plait::local {
+namespace {
+
+class RowPack {
+ public:
+  RowPack(const Intake& intake, const RowFormat& format, Range slots, Floats* tiles)
+      : intake_(intake), format_(format), slots_(slots), tiles_(tiles) {}
+
+  template <class Stored>
+  void prepare() {
+    for (int part = 0; part < format_.parts; ++part) {
+      const PackGather<Stored> gather(intake_, slots_, part);
+      gather.into(tile(part));
+      const auto typical = gather.typical();
+      for (int lane = 0; lane < lanes; ++lane) lost_[part][lane] = typical[lane];
+      measure(part);
+    }
+    Standardiser ways[lanes] = {};
+    for (int lane = 0; lane < slots_.size(); ++lane) {
+      ways[lane] = settle_row(intake_, format_, row_of(lane), moments_[lane]);
+    }
+    for (int part = 0; !format_.raw && part < format_.parts; ++part) write(part, ways);
+    for (int lane = 0; lane < slots_.size(); ++lane) {
+      if (ways[lane].copies) copy_row<Stored>(Solo{}, intake_, format_, slots_.begin + lane);
+    }
+  }
+
+ private:
+  Floats* tile(int part) const { return tiles_ + Index{part} * format_.padded; }
+  int row_of(int lane) const { return intake_.ring.row_of(slots_.begin + lane); }
+
+  void measure(int part) {
+    const Floats* values = tile(part);
+    const Doubles origins[] = {to_doubles<0>(values[0]), to_doubles<1>(values[0])};
+    Doubles sums[2] = {}, squares[2] = {};
+    for (int t = 0, length = format_.length; t < length; ++t) {
+      const Doubles low = to_doubles<0>(values[t]) - origins[0];
+      const Doubles high = to_doubles<1>(values[t]) - origins[1];
+      sums[0] += low, squares[0] += low * low;
+      sums[1] += high, squares[1] += high * high;
+    }
+    for (int lane = 0; lane < lanes; ++lane) {
+      const int half = lane / (lanes / 2), k = lane % (lanes / 2);
+      moments_[lane][part] = {origins[half][k] + lost_[part][lane], sums[half][k],
+                              squares[half][k]};
+    }
+  }
+
+  void write(int part, const Standardiser* ways) const {
+    double lane_means[lanes], lane_factors[lanes];
+    float* rows[lanes];
+    for (int lane = 0; lane < lanes; ++lane) {
+      lane_means[lane] = ways[lane].mean[part] - lost_[part][lane];
+      lane_factors[lane] = ways[lane].factor;
+      rows[lane] = intake_.ring.series<float>(row_of(lesser(lane, slots_.size() - 1)));
+    }
+    const Doubles means[] = {load<Doubles>(lane_means), load<Doubles>(lane_means + lanes / 2)};
+    const Doubles factors[] = {load<Doubles>(lane_factors),
+                               load<Doubles>(lane_factors + lanes / 2)};
+    const Floats* values = tile(part);
+    const int length = format_.length, padded = format_.padded, count = slots_.size();
+    const bool also_negated = format_.parts == 2 && part == 0;
+    for (int first = 0; first < padded; first += lanes) {
+      Floats square[lanes];
+      PLAIT_UNROLL
+      for (int i = 0; i < lanes; ++i) {
+        const Floats value = values[first + i];
+        square[i] = first + i >= length ? Floats{}
+                                        : to_floats((to_doubles<0>(value) - means[0]) * factors[0],
+                                                    (to_doubles<1>(value) - means[1]) * factors[1]);
+      }
+      transpose(square);
+      for (int lane = 0; lane < count; ++lane) {
+        float* at = rows[lane] + first;
+        *reinterpret_cast<Floats*>(at + Index{part} * padded) = square[lane];
+        if (also_negated) *reinterpret_cast<Floats*>(at + Index{2} * padded) = -square[lane];
+      }
+    }
+  }
+
+  const Intake& intake_;
+  const RowFormat& format_;
+  Range slots_;
+  Floats* tiles_;
+  double lost_[2][lanes];
+  Moments moments_[lanes][2];
+};
+
+}  // namespace
+
+template <>
+void prepare_rows<this_level>(const Intake& intake, const RowFormat& format, Range slots,
+                              std::byte* memory) {
+  for (Index first = slots.begin; first < slots.end; first += lanes) {
+    RowPack pack(intake, format, {first, lesser(first + lanes, slots.end)},
+                 reinterpret_cast<Floats*>(memory));
+    io::visit_type(intake.type, [&]<class Stored>(Stored) { pack.prepare<Stored>(); });
+  }
+}
+
+}  // namespace plait::local
