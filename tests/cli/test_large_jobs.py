@@ -6,11 +6,10 @@ import pty
 import resource
 import signal
 import subprocess
-import sys
 
 import numpy as np
 import pytest
-from command import PROGRAM, load, plait
+from command import PROGRAM, load, peak_bytes, plait
 
 MEGABYTE = 1 << 20
 SHAPE = (100, 100, 20, 400)
@@ -27,15 +26,6 @@ def scans(tmp_path_factory):
         path.unlink()
 
 
-def peak_bytes(*arguments):
-    """Through a small parent, since a child's peak starts from its parent's."""
-    script = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    return 1024 * int(plait(*arguments, prefix=[sys.executable, "-c", script]).stdout)
-
-
 def test_memory_stays_within_its_limits_and_the_map_is_the_same(scans, tmp_path):
     maps = []
     for path in scans:
@@ -45,6 +35,18 @@ def test_memory_stays_within_its_limits_and_the_map_is_the_same(scans, tmp_path)
             maps.append(load(out))
     assert all(np.array_equal(maps[0], other) for other in maps)
     assert len(list(tmp_path.iterdir())) == len(maps)
+
+
+def test_denoising_keeps_to_a_budget_below_the_scan_with_the_same_result(device, tmp_path):
+    scan = tmp_path / "scan.nii"
+    plait("phantom", scan, "--shape", "80,80,20,160", "--pattern", "mixed")  # 82 MB
+    options = ["--extent", "3,3,1", "--device", device]
+    peak = peak_bytes("denoise", scan, tmp_path / "a.npy", *options, "--memory", "16M")
+    if device == "cpu":  # the GPU's driver takes far more than the budget
+        assert peak < 48 * MEGABYTE
+    plait("denoise", scan, tmp_path / "b.npy", *options)
+    a, b = load(tmp_path / "a.npy"), load(tmp_path / "b.npy")
+    assert np.abs(a - b).max() <= 1e-6 * np.abs(b).max()
 
 
 def test_many_threads_ranking_long_series_keep_to_the_budget(tmp_path):

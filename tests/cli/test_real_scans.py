@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from command import PROGRAM, SHARED, load, needs_shared, plait
+from command import PROGRAM, SHARED, load, needs_shared, plait, shared_reference
 
 pytestmark = needs_shared
 REAL = SHARED / "data/real"
@@ -44,10 +44,7 @@ def test_reho_equals_afni_with_its_ties_corrected(name, device, tmp_path):
     ],
 )
 def test_reho_equals_the_reference(scan, mask, millimetres, voxel_size, device, tmp_path):
-    sys.path.insert(0, str(SHARED / "reference"))
-    sys.dont_write_bytecode = True
-    import reference
-
+    reference = shared_reference()
     options = ["--radius-mm", millimetres, "--device", device]
     options += ["--mask", REAL / mask] if mask else []
     plait("reho", REAL / scan, tmp_path / "w.nii", *options)
@@ -58,11 +55,13 @@ def test_reho_equals_the_reference(scan, mask, millimetres, voxel_size, device, 
     assert np.abs(load(tmp_path / "w.nii") - expected).max() < 1e-6
 
 
-def test_awkward_files_give_the_clean_map_and_bad_ones_are_refused(device):
-    command = f"'{PROGRAM}' reho {{input}} {{output}} --mask {{mask}} --device {device}"
+@pytest.mark.parametrize("analysis", ["reho", "correlation", "denoise"])
+def test_awkward_files_give_the_clean_map_and_bad_ones_are_refused(analysis, device):
+    command = f"'{PROGRAM}' {analysis} {{input}} {{output}} --mask {{mask}} --device {device}"
     script = SHARED / "variants/check_variants.py"
+    options = ["--reads-outside"] if analysis == "denoise" else []
     done = subprocess.run(
-        [sys.executable, script, "--run", command], capture_output=True, text=True
+        [sys.executable, script, "--run", command, *options], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout
 
