@@ -159,7 +159,7 @@ class RandomReho : public DeviceTest {
     }
     for (const char* level : {"avx512", "avx2", "baseline"}) {
       setenv("PLAIT_SIMD", level, 1);
-      const RehoResult result = local::reho(ctx, source, options);
+      const RehoResult result = reho(ctx, source, options);
       for (Index voxel = 0; voxel < std::ssize(expected.w); ++voxel) {
         const Index at = volume.place(voxel);
         ASSERT_EQ(result.count()[at], expected.count[voxel]) << level << ", voxel " << voxel;

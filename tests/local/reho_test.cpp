@@ -146,7 +146,7 @@ TEST_P(RehoOfPhantom, AFailedReadReachesTheCallerAsItWasThrown) {
                   if (offset > series().bytes() - 50'000) throw std::range_error("cut short");
                   std::ranges::fill(out, std::byte{});
                 }};
-  EXPECT_THROW(local::reho(ctx, source, {.memory = small_budget}), std::range_error);
+  EXPECT_THROW(reho(ctx, source, {.memory = small_budget}), std::range_error);
   EXPECT_NO_THROW(ctx.wait());
 }
 

@@ -16,7 +16,7 @@ struct Batch {
     spectra = arena.take<double>(count * Spectrum<double>::elements(plan));
     E* const triangles = arena.take<E>(count * triangle(side));
     matrices = {triangles, nullptr,     nullptr,
-                side,      listed.size, arena.take<E>(count * tile_elements<E>(side))};
+                side,      listed.size, arena.take<E>(count * carried_elements), arena.take<E>(count * tile_elements<E>(side))};
     if (spectra == nullptr) return;
     matrices.diagonals = spectrum(0).matrix.diagonal.data;
     matrices.couplings = spectrum(0).matrix.coupling.data;
@@ -75,23 +75,54 @@ __global__ void turn(const __grid_constant__ Batch<E> batch) {
   }
 }
 
-constexpr int cutting_threads = 64;
+/// Threads that each find one of a patch's eigenvalues, and so share every load.
+struct Octet {
+  static constexpr int size = Spectrum<double>::found_together;
+
+  template <int count>
+  __device__ __forceinline__ static void find(const Tridiagonal<double>& matrix, double low,
+                                              double high, int rounds, double (&places)[count]) {
+    const int member = threadIdx.x % size;
+    const unsigned members = ((1U << size) - 1) << (threadIdx.x % warp_size - member);
+    double own[] = {places[0]};
+#pragma unroll
+    for (int k = 1; k < count; ++k) own[0] = k == member ? places[k] : own[0];
+    bisect(matrix, low, high, rounds, own);
+#pragma unroll
+    for (int k = 0; k < count; ++k) places[k] = __shfl_sync(members, own[0], k, size);
+  }
+};
+
+constexpr int cutting_threads = 128;
 
 template <class E>
-__global__ void __launch_bounds__(cutting_threads) cut(const __grid_constant__ Batch<E> batch) {
+__global__ void __launch_bounds__(cutting_threads) prepare_cut(const __grid_constant__ Batch<E> batch) {
+  const int number = blockIdx.x * cutting_threads + threadIdx.x;
+  if (number < batch.patches.size) add_means(batch.plan, batch.spectrum(number));
+}
+
+template <class E>
+__global__ void __launch_bounds__(cutting_threads, 6) cut(const __grid_constant__ Batch<E> batch) {
+  const int number = (blockIdx.x * cutting_threads + threadIdx.x) / Octet::size;
+  if (number >= batch.patches.size) return;
+  NoiseCut<double, Octet>(batch.slab, batch.plan, batch.patches, number, batch.spectrum(number)).apply();
+}
+
+template <class E>
+__global__ void __launch_bounds__(cutting_threads) sift(const __grid_constant__ Batch<E> batch) {
   const int number = blockIdx.x * cutting_threads + threadIdx.x;
   if (number >= batch.patches.size) return;
   if constexpr (std::is_same_v<E, float>) {
     find_largest(batch.slab, batch.plan, batch.patches, number, batch.spectrum(number));
   } else {
-    NoiseCut<double>(batch.slab, batch.plan, batch.patches, number, batch.spectrum(number)).apply();
+    leave_noise(batch.plan, batch.spectrum(number));
   }
 }
 
 __global__ void __launch_bounds__(block_strips* warp_size)
     mix(const __grid_constant__ Slab slab, const __grid_constant__ ComponentPlan plan,
-        const __grid_constant__ Patches patches, Mixtures mixtures) {
-  constexpr int piece = warp_size, pitch = piece + lane_floats;  // floats that are turned at a time
+        const __grid_constant__ Patches patches, Mixtures mixtures, int capacity) {
+  constexpr int turned = warp_size, pitch = turned + 4;  // floats of each sum at a time
   __shared__ __align__(16) float tiles[block_strips][Strip::width][pitch];
   __shared__ StripTarget targets[block_strips];
   const Warp crew;
@@ -100,21 +131,24 @@ __global__ void __launch_bounds__(block_strips* warp_size)
   const Strip strip = patches.strips[number];
   if (crew.rank == 0) targets[warp].aim(slab, plan, patches, mixtures, strip);
   const auto write = [&](int first, const auto& sums) {
-    for (int start = 0; start < warp_size * lane_floats; start += piece) {
-      const int at = crew.rank * lane_floats - start;
-      crew.sync();
 #pragma unroll
-      for (int place = 0; place < Strip::width; ++place) {
-        const auto [a, b, c, d] = sums[place];
-        if (at >= 0 && at < piece)
-          *reinterpret_cast<float4*>(&tiles[warp][place][at]) = {a, b, c, d};
+    for (int p = 0; p < stretch_pieces; ++p) {
+      for (int start = 0; start < piece_floats; start += turned) {
+        const int at = 4 * crew.rank - start;
+        crew.sync();
+#pragma unroll
+        for (int place = 0; place < Strip::width; ++place) {
+          const float* sum = sums[place] + 4 * p;
+          if (at < 0 || at >= turned) continue;
+          *reinterpret_cast<float4*>(&tiles[warp][place][at]) = {sum[0], sum[1], sum[2], sum[3]};
+        }
+        crew.sync();
+        targets[warp].write(crew, slab.out, plan.patch.format, first + p * piece_floats + start,
+                            turned, tiles[warp][0], pitch);
       }
-      crew.sync();
-      targets[warp].write(crew, slab.out, plan.patch.format, first + start, piece, tiles[warp][0],
-                          pitch);
     }
   };
-  sum_strip<true>(slab, plan.patch, strip, {mixtures.weights, patches.first_number}, write);
+  sum_strip<true>(slab, plan.patch, strip, {mixtures.weights, patches.first_number}, capacity, write);
 }
 
 template <class E>
@@ -133,18 +167,20 @@ void find_all(Stream stream, const Batch<E>& batch) {
   const bool rebuilds = batch.slab.out.data != nullptr;
   const Index warp_bytes = 2 * plan.side() * Index{sizeof(E)};
   const int warps = warp_bytes <= 12'000 ? 4 : 1, blocks = ceil_div(count, warps);
+  const int cutting_blocks = ceil_div(count, cutting_threads);
   if constexpr (!std::is_same_v<E, float>) {
-    if (rebuilds) {
-      turn<E, Towards::tridiagonal>
-          <<<blocks, warps * warp_size, warps * warp_bytes, stream>>>(batch);
-    }
+    prepare_cut<E><<<cutting_blocks, cutting_threads, 0, stream>>>(batch);
+    cut<E><<<ceil_div(count * Octet::size, cutting_threads), cutting_threads, 0, stream>>>(batch);
+    if (!rebuilds) return;
+    turn<E, Towards::tridiagonal><<<blocks, warps * warp_size, warps * warp_bytes, stream>>>(batch);
   }
-  cut<E><<<ceil_div(count, cutting_threads), cutting_threads, 0, stream>>>(batch);
+  sift<E><<<cutting_blocks, cutting_threads, 0, stream>>>(batch);
   if (!rebuilds) return;
   turn<E, Towards::original><<<blocks, warps * warp_size, warps * warp_bytes, stream>>>(batch);
   if (plan.by_time) return;
-  mix<<<ceil_div(batch.patches.strip_count, block_strips), block_strips * warp_size, 0, stream>>>(
-      batch.slab, plan, batch.patches, batch.mixtures);
+  const int capacity = AddendList<true>::capacity_for(mix, plan.patch);
+  mix<<<ceil_div(batch.patches.strip_count, block_strips), block_strips * warp_size,
+        AddendList<true>::block_bytes(capacity), stream>>>(batch.slab, plan, batch.patches, batch.mixtures, capacity);
 }
 
 }  // namespace

@@ -6,6 +6,14 @@
 namespace plait::local {
 namespace {
 
+struct AllAtOnce {
+  template <int count>
+  static void find(const Tridiagonal<Doubles>& matrix, Doubles low, Doubles high, int rounds,
+                   Doubles (&places)[count]) {
+    bisect(matrix, low, high, rounds, places);
+  }
+};
+
 template <class E>
 class PackComponents {
  public:
@@ -57,8 +65,11 @@ class PackComponents {
     });
     const bool rebuilds = slab.out.data != nullptr;
     if constexpr (halves == 1) {
-      if (rebuilds) patch.start(Solo{}, matrix_, vectors_.v, low.vector);
-      NoiseCut<Doubles>(slab, plan_, patches, first, low).apply();
+      add_means(plan_, low);
+      NoiseCut<Doubles, AllAtOnce>(slab, plan_, patches, first, low).apply();
+      if (!rebuilds) return;
+      patch.start(Solo{}, matrix_, vectors_.v, low.vector);
+      leave_noise(plan_, low);
     } else {
       for (int half = 0; half < halves; ++half) {
         find_largest(slab, plan_, patches, first + half * lanes_in<Doubles>, spectrum(half));

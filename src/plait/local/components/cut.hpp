@@ -13,18 +13,20 @@ struct Spectrum {
   static constexpr int found_together = 8;  // eigenvalues
 
   PLAIT_INLINE static Index elements(const ComponentPlan& plan) {
-    return (3 + filter_vectors + plan.patch.format.parts) * plan.side() + found_together;
+    return (3 + filter_vectors + plan.patch.format.parts) * plan.side() + found_together + 2;
   }
 
   PLAIT_INLINE Spectrum(const ComponentPlan& plan, Strided<V> memory)
-      : matrix{memory, memory.from(plan.side()), plan.side()},
+      : matrix{memory, memory.from(plan.side()), plan.by_time ? plan.side() : plan.size()},
         room(memory.from(2 * plan.side())),
         eigenvalues(room.from(filter_vectors * plan.side())),
-        vector(eigenvalues.from(plan.side() + found_together)) {}
+        cut(eigenvalues.from(plan.side() + found_together)),
+        vector(cut.from(2)) {}
 
   Tridiagonal<V> matrix;
   Strided<V> room;
   Strided<V> eigenvalues;  // the largest first, as far as they are known
+  Strided<V> cut;  // the rank, and the noise's largest eigenvalue
   Strided<V> vector;       // the real parts, then any imaginary ones
 };
 
@@ -56,8 +58,32 @@ PLAIT_INLINE void find_largest(const Slab& slab, const ComponentPlan& plan, cons
   for (int i = 0; i < matrix.side; ++i) spectrum.vector[i] *= scale;
 }
 
-/// Finds where the signal's eigenvalues end, and leaves in the vector only its part along them.
+/// With voxels as rows, the row of means has only served to turn them onto the axis before it.
 template <class V>
+PLAIT_INLINE void add_means(const ComponentPlan& plan, const Spectrum<V>& spectrum) {
+  if (plan.by_time) return;
+  const V mean = spectrum.matrix.coupling[plan.size()];
+  spectrum.matrix.diagonal[plan.size() - 1] += mean * mean * all_lanes<V>(plan.patch.format.length);
+}
+
+/// Takes the signal from the vector: a notch at each of its eigenvalues, far narrower than their
+/// distance from the noise's.
+template <class V>
+PLAIT_INLINE void leave_noise(const ComponentPlan& plan, const Spectrum<V>& spectrum) {
+  const V rank = spectrum.cut[0], first_noise = spectrum.cut[1];
+  for (int k = 0; any_lane(k < rank); ++k) {
+    const V eigenvalue = spectrum.eigenvalues[k];
+    const V width = greatest(1e-4 * (eigenvalue - first_noise), 1e-11 * eigenvalue);
+    for (int part = 0; part < plan.patch.format.parts; ++part) {
+      filter(spectrum.matrix, eigenvalue, width, all_lanes<V>(1), k < rank ? all_lanes<V>(-1) : V{},
+             spectrum.vector.from(part * plan.side()), spectrum.room);
+    }
+  }
+}
+
+/// Finds where the signal's eigenvalues end. `Finder::find` does as `bisect`. Several threads may
+/// share that, and then all do the rest alike.
+template <class V, class Finder>
 class NoiseCut {
  public:
   PLAIT_INLINE NoiseCut(const Slab& slab, const ComponentPlan& plan, const Patches& patches,
@@ -68,12 +94,7 @@ class NoiseCut {
     short_side_ = count < plan.fewest_neighbours ? V{} : least(count, length);
     long_side_ = greatest(count, length);
     unit_ = of_centres([](const Centre& centre) { return centre.count > 0 ? centre.unit : 1; });
-    Tridiagonal<V>& matrix = spectrum_.matrix;
-    if (!plan.by_time) {
-      // The row of means has only served to turn them onto one axis.
-      const V mean = matrix.coupling[--matrix.side];
-      matrix.diagonal[matrix.side - 1] += length * mean * mean;
-    }
+    const Tridiagonal<V>& matrix = spectrum_.matrix;
     high_ = 2 * greatest(matrix.trace_of(matrix.side), all_lanes<V>(least_eigenvalue));
   }
 
@@ -91,16 +112,7 @@ class NoiseCut {
       write(rank_map, lane_of(rank_, lane));
       write(deficient_map, lane_of(deficient, lane) != 0 ? 1 : 0);
     });
-    if (slab_.out.data == nullptr) return;
-    // A notch at each of the signal's eigenvalues, far narrower than its distance from the noise.
-    for (int k = 0; any_lane(k < rank_); ++k) {
-      const V eigenvalue = spectrum_.eigenvalues[k];
-      const V width = greatest(1e-4 * (eigenvalue - first_noise_), 1e-11 * eigenvalue);
-      for (int part = 0; part < plan_.patch.format.parts; ++part) {
-        filter(matrix, eigenvalue, width, all_lanes<V>(1), k < rank_ ? all_lanes<V>(-1) : V{},
-               spectrum_.vector.from(part * plan_.side()), spectrum_.room);
-      }
-    }
+    spectrum_.cut[0] = rank_, spectrum_.cut[1] = first_noise_;
   }
 
  private:
@@ -114,7 +126,7 @@ class NoiseCut {
   template <int count>
   PLAIT_INLINE void find(V (&places)[count]) const {
     // To 1e-14 or so: the noise's eigenvalues are what is left of the trace after the others.
-    bisect(spectrum_.matrix, all_lanes<V>(least_eigenvalue), high_, 53, places);
+    Finder::find(spectrum_.matrix, all_lanes<V>(least_eigenvalue), high_, 53, places);
   }
 
   /// The first few come with the smallest.

@@ -5,8 +5,8 @@
 namespace plait::local {
 namespace {
 
-__global__ void __launch_bounds__(block_strips* warp_size, 2)
-    correlate(const __grid_constant__ Slab slab, const __grid_constant__ PatchPlan plan) {
+__global__ void __launch_bounds__(block_strips* warp_size)
+    correlate(const __grid_constant__ Slab slab, const __grid_constant__ PatchPlan plan, int capacity) {
   const int number = blockIdx.x * block_strips + threadIdx.x / warp_size;
   if (number >= slab.strip_count) return;
   const Strip strip = slab.strips[number];
@@ -15,18 +15,19 @@ __global__ void __launch_bounds__(block_strips* warp_size, 2)
   const int own_row =
       lane < Strip::width && strip.has(lane) ? slab.row_at(strip.x + lane, strip.y, strip.z) : -1;
   double total = 0;
-  sum_strip<false>(slab, plan, strip, {}, [&](int first, const auto& sums) {
-    const int at = first + lane * lane_floats;
-    float products[2 * Strip::width];
+  sum_strip<false>(slab, plan, strip, {}, capacity, [&](int first, const auto& sums) {
+    float products[2 * Strip::width] = {};
 #pragma unroll
     for (int place = 0; place < Strip::width; ++place) {
       const int row = __shfl_sync(whole_warp, own_row, place);
-      const float4 own = row >= 0 && at < plan.format.padded
-                             ? *reinterpret_cast<const float4*>(slab.ring.series<float>(row) + at)
-                             : float4{};
-      const auto [a, b, c, d] = sums[place];
-      products[place] = a * own.x + b * own.y + c * own.z + d * own.w;
-      products[Strip::width + place] = a * a + b * b + c * c + d * d;
+      for (int p = 0; p < stretch_pieces; ++p) {
+        const int at = first + p * piece_floats + 4 * lane;
+        if (row < 0 || at >= plan.format.padded) continue;
+        const float4 own = __ldg(reinterpret_cast<const float4*>(slab.ring.series<float>(row) + at));
+        const float* sum = sums[place] + 4 * p;
+        products[place] += sum[0] * own.x + sum[1] * own.y + sum[2] * own.z + sum[3] * own.w;
+        for (int k = 0; k < 4; ++k) products[Strip::width + place] += sum[k] * sum[k];
+      }
     }
     total += scatter_sums(products, lane, 1);
   });
@@ -38,8 +39,9 @@ __global__ void __launch_bounds__(block_strips* warp_size, 2)
 }  // namespace
 
 void correlate_on_gpu(Stream stream, const Slab& slab, const PatchPlan& plan) {
-  correlate<<<ceil_div(slab.strip_count, block_strips), block_strips * warp_size, 0, stream>>>(
-      slab, plan);
+  const int capacity = AddendList<false>::capacity_for(correlate, plan);
+  correlate<<<ceil_div(slab.strip_count, block_strips), block_strips * warp_size,
+              AddendList<false>::block_bytes(capacity), stream>>>(slab, plan, capacity);
 }
 
 }  // namespace plait::local

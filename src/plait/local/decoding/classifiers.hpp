@@ -10,6 +10,13 @@
 
 namespace plait::local {
 
+enum class Fitting : std::uint8_t { any, ridge, ridge_permuted, each_labelling };
+
+PLAIT_INLINE Fitting fitting_of(const SearchlightPlan& plan) {
+  if (plan.classifier != Classifier::ridge) return Fitting::each_labelling;
+  return plan.permuted ? Fitting::ridge_permuted : Fitting::ridge;
+}
+
 /// A member of the crew factorises `rows` rows at a time, and tests `tests` samples.
 template <class V, int rows, int tests>
 class PatchClassifier {
@@ -20,7 +27,7 @@ class PatchClassifier {
       : plan_(plan),
         size_(plan.patch.stencil.size()),
         side_(round_up(size_, Cholesky<V>::panel)),
-        pitch_(plan.permuted && plan.classifier == Classifier::ridge ? solved_at_once
+        pitch_(fitting_of(plan) == Fitting::ridge_permuted ? solved_at_once
                                                                      : plan.fitted()),
         matrix_(arena, plan.classifier == Classifier::bayes ? 0 : side_),
         series_(arena.take<const float*>(lanes_in<V> * side_)),
@@ -31,7 +38,8 @@ class PatchClassifier {
         biases_(arena.take<V>(plan.classes)),
         accuracies_(arena.take<double>(lanes_in<V> * plan.pitch())) {}
 
-  template <class Crew>
+  /// If the kind is `given`, only its code is compiled, which then needs fewer registers.
+  template <Fitting given = Fitting::any, class Crew>
   PLAIT_INLINE void run(const Crew& crew, const Slab& slab, const Patches& patches,
                         int first) const {
     for (int j = crew.rank; j < side_; j += Crew::size) {
@@ -49,8 +57,9 @@ class PatchClassifier {
       crew.sync();
       for (int j = crew.rank; j < side_; j += Crew::size) means_[j] = entry(f, j, Plan::mean_at);
       crew.sync();
-      if (plan_.classifier == Classifier::ridge) {
-        ridge(round);
+      if (const Fitting kind = given == Fitting::any ? fitting_of(plan_) : given;
+          kind != Fitting::each_labelling) {
+        ridge(round, kind == Fitting::ridge_permuted);
         continue;
       }
       for (int labelling = 0; labelling < plan_.labellings; ++labelling) {
@@ -134,10 +143,10 @@ class PatchClassifier {
 
   /// Scores are scaled to add up to 1, which changes no prediction.
   template <class Crew>
-  PLAIT_INLINE void ridge(const Round<Crew>& round) const {
+  PLAIT_INLINE void ridge(const Round<Crew>& round, bool permuted) const {
     gather(round, [](int, int, V scatter) { return scatter; });
     factorise(round.crew, all_lanes<V>(plan_.penalty));
-    if (plan_.permuted) return test_all_labellings(round);
+    if (permuted) return test_all_labellings(round);
     for (int k = round.crew.rank; k < pitch_; k += Crew::size) {
       biases_[k] = all_lanes<V>(class_size(round, k, 0) / round.fold.training_size);
     }

@@ -28,13 +28,29 @@ __global__ void extend(const __grid_constant__ Intake intake, const __grid_const
   }
 }
 
-template <class Plan, bool in_shared, int blocks>
-__global__ void __launch_bounds__(Crew::size, blocks)
+template <class Plan, bool in_shared, Fitting kind = Fitting::any>
+__global__ void __launch_bounds__(Crew::size, kind == Fitting::ridge            ? 7
+                                              : kind == Fitting::each_labelling ? 5
+                                                                                : 3)
     decode(const __grid_constant__ Slab slab, const __grid_constant__ Plan plan,
            const __grid_constant__ Patches patches, std::byte* workspace, Index bytes) {
   extern __shared__ __align__(64) std::byte memory[];
   Arena arena(in_shared ? memory : workspace + blockIdx.x * bytes);
-  Work<Plan>(arena, plan).run(Crew{}, slab, patches, blockIdx.x);
+  const Work<Plan> work(arena, plan);
+  if constexpr (kind == Fitting::any) {
+    work.run(Crew{}, slab, patches, blockIdx.x);
+  } else {
+    work.template run<kind>(Crew{}, slab, patches, blockIdx.x);
+  }
+}
+
+auto kernel_in_shared(const SimilarityPlan& /*plan*/) { return decode<SimilarityPlan, true>; }
+
+auto kernel_in_shared(const SearchlightPlan& plan) {
+  const Fitting kind = fitting_of(plan);
+  return kind == Fitting::ridge            ? decode<SearchlightPlan, true, Fitting::ridge>
+         : kind == Fitting::ridge_permuted ? decode<SearchlightPlan, true, Fitting::ridge_permuted>
+                                           : decode<SearchlightPlan, true, Fitting::each_labelling>;
 }
 
 }  // namespace
@@ -48,10 +64,9 @@ template <class Plan>
 void GpuDecoding<Plan>::analyse(Stream stream, const Slab& slab, const Plan& plan,
                                 const Patches& patches, Arena& arena) {
   const Index bytes = bytes_for(plan);
-  // A small problem needs many blocks at once, and a large one leaves each more registers.
-  auto kernel = bytes <= surely_shared ? decode<Plan, true, 7> : decode<Plan, true, 3>;
+  auto kernel = kernel_in_shared(plan);
   const bool fits = bytes <= allow_all_shared_memory(kernel);
-  if (!fits) kernel = decode<Plan, false, 3>;
+  if (!fits) kernel = decode<Plan, false>;
   kernel<<<patches.size, Crew::size, fits ? bytes : 0, stream>>>(slab, plan, patches,
                                                                  arena.take<std::byte>(0), bytes);
 }

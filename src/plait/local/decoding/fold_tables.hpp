@@ -38,7 +38,8 @@ struct SearchlightPlan {
     const SamplePlan::Sums* sums = samples.block_sums(intake.ring, row);
     const Fold* folds = intake.tables[samples.folds];
     double* const table = samples.rest_of(intake.ring, row);
-    // The sums over the blocks of each fold's training set for which `counts(block)` holds.
+    // The sums over the blocks of each fold's training set for which `counts(block)` holds. Less
+    // than `rounding` of the squares is lost in taking the fold from the whole.
     const auto each_fold = [&]<class V>(V, const auto& counts, const auto& function) {
       const auto add = [&](Segment blocks, V& values, V& squares) {
         for (int b = blocks.begin; b < blocks.end; ++b) {
@@ -52,13 +53,13 @@ struct SearchlightPlan {
       for (int f = 0; f < samples.folds.size; ++f) {
         V values{}, squares{};
         add(folds[f].blocks, values, squares);
-        function(f, table + Index{f} * table_size(), all_values - values, all_squares - squares);
+        function(f, table + Index{f} * table_size(), all_values - values, all_squares - squares, 1e-13 * all_squares);
       }
     };
     if (crew.rank == 0) {
       each_fold(
           0.0, [](int) { return true; },
-          [&](int f, double* own, double values, double squares) {
+          [&](int f, double* own, double values, double squares, double /*rounding*/) {
             own[mean_at] = values / folds[f].training_size;
             own[variance_at] = squares / folds[f].training_size - squared(own[mean_at]);
           });
@@ -70,14 +71,14 @@ struct SearchlightPlan {
       const double* labels = intake.tables[truths] + first;
       each_fold(
           W{}, [&](int b) { return load_lanes<W>(labels + Index{b} * pitch()) == all_lanes<W>(k); },
-          [&](int f, double* own, W values, W squares) {
+          [&](int f, double* own, W values, W squares, W rounding) {
             const W size = load_lanes<W>(sizes_of(intake.tables, f, k) + first);
             const W excess = values - size * own[mean_at];
             store_lanes(own + shifts_at(k) + first,
                         classifier == Classifier::ridge ? excess : excess / size);
             if (classifier != Classifier::bayes) return;
-            store_lanes(own + variances_at(k) + first,
-                        greatest<W>(squares / size - squared<W>(values / size), W{}));
+            const W scatter = squares - values * values / size;
+            store_lanes(own + variances_at(k) + first, scatter > rounding ? scatter / size : W{});
           });
     }
   }

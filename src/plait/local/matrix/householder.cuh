@@ -1,4 +1,5 @@
-// Householder's passes on the GPU, a block for each matrix: in registers if it fits, else in tiles.
+// Householder's passes on the GPU, a block for each matrix. A step takes about as long whatever
+// the size, so a matrix moves on, as it shrinks, to kernels that hold more of them at once.
 #pragma once
 
 #include "plait/local/matrix/householder.hpp"
@@ -6,108 +7,161 @@
 
 namespace plait::local {
 
+inline constexpr int widest_in_registers = 11 * 12;
+/// What one kernel leaves to the next: three vectors and tau.
+inline constexpr int carried_elements = 3 * widest_in_registers + 1;
+
 /// Matrices that follow one another, and where their tridiagonal forms go: entry i of matrix m is
 /// at i * count + m.
 template <class E>
 struct MatrixBatch {
   __device__ E* matrix(int number) const { return matrices + number * Index{triangle(side)}; }
 
-  template <class Crew, class Pass>
-  __device__ __forceinline__ void reduce(const Crew& crew, const StepVectors<E>& vectors,
-                                         int padded_side, const Pass& pass) const {
-    for (int j = crew.rank; j <= padded_side; j += Crew::size) {
-      vectors.v[j] = vectors.w[j] = vectors.next[j] = E{};
+  /// Eliminates this kernel's rows. `vectors` have `room` elements.
+  template <int turns, class Crew, class Pass>
+  __device__ __forceinline__ void reduce(const Crew& crew, StepVectors<E> vectors, int room,
+                                         const Pass& pass) const {
+    E* const state = carried + Index{blockIdx.x} * carried_elements;
+    vectors.clear(crew, room);
+    E tau = end < side ? state[0] : E{};
+    for (int j = crew.rank; end < side && j < end; j += Crew::size) {
+      vectors.v[j] = state[1 + 3 * j], vectors.w[j] = state[2 + 3 * j];
+      vectors.next[j] = state[3 + 3 * j];
     }
     crew.sync();
-    tridiagonalise<Warp>(crew, matrix(blockIdx.x), side, vectors, pass,
-                         [this](int i, double own, double link) {
-                           diagonals[i * Index{count} + blockIdx.x] = own;
-                           couplings[i * Index{count} + blockIdx.x] = link;
-                         });
+    const auto emit = [this](int i, double own, double link) {
+      diagonals[i * Index{count} + blockIdx.x] = own;
+      couplings[i * Index{count} + blockIdx.x] = link;
+    };
+    tridiagonalise<Warp, turns>(crew, matrix(blockIdx.x), {begin, end}, vectors, tau, pass, emit);
+    if (crew.rank == 0) state[0] = tau;
+    for (int j = crew.rank; j < begin; j += Crew::size) {
+      state[1 + 3 * j] = vectors.v[j], state[2 + 3 * j] = vectors.w[j];
+      state[3 + 3 * j] = vectors.next[j];
+    }
   }
 
   /// Entry (i, j) as the triangle would hold it, were it a square.
   __device__ __forceinline__ E entry(int i, int j) const {
-    if (i >= side || j >= side) return {};
+    if (i >= end || j >= end) return {};
     const E* own = matrix(blockIdx.x);
     return j <= i ? own[triangle(i) + j] : conjugate(own[triangle(j) + i]);
+  }
+  __device__ __forceinline__ void leave(int i, int j, const E& value) const {
+    if (j <= i && i < begin) matrix(blockIdx.x)[triangle(i) + j] = value;
   }
 
   E* matrices;
   double *diagonals, *couplings;
   int side, count;
-  E* tiles;  // tile_elements(side) for each matrix
+  E* carried;  // carried_elements for each matrix
+  E* tiles;    // and tile_elements(side)
+  int begin = 0, end = 0;  // the rows that a kernel eliminates
 };
 
 // In registers. The threads form a square, and each holds every `width`th row and column, so all
 // stay busy as the matrix shrinks. Squares on the diagonal are held whole.
 
-inline constexpr int widest_in_registers = 11 * 12;
-
 template <int width>
 using SquareCrew = Warps<(width * width + warp_size - 1) / warp_size>;
 
-template <class E, int width, int depth, int blocks>
+template <class E, int width, int depth>
+class HeldMatrix {
+ public:
+  static constexpr int side = width * depth;
+
+  /// Each thread's sums along its rows and down its columns, padded to spread over the banks.
+  struct Sums {
+    E along[width][round_up(side, 16) + 16 / sizeof(E)];
+    E down[width][round_up(side, 16) + width];
+  };
+
+  template <class Function>
+  __device__ __forceinline__ void each(const Function& function) {
+#pragma unroll
+    for (int i = 0; i < depth; ++i) {
+#pragma unroll
+      for (int j = 0; j <= i; ++j) function(i * width + y_, j * width + x_, held_[i][j]);
+    }
+  }
+
+  /// Code for each number of squares that may be left, so that it has no branches.
+  template <int fewest, int left = depth>
+  __device__ __forceinline__ void pass(int count, const StepVectors<E>& step, Sums& sums) {
+    if constexpr (left > fewest) {
+      if (count <= (left - 1) * width) return pass<fewest, left - 1>(count, step, sums);
+    }
+    change<left>(count, step);
+    multiply<left>(step.next, sums);
+  }
+
+  /// Spare threads shadow the last, but write nothing.
+  __device__ static bool holds() { return width * width % warp_size == 0 || threadIdx.x < width * width; }
+
+ private:
+  template <int left>
+  __device__ __forceinline__ void change(int count, const StepVectors<E>& step) {
+    E v[left], w[left];
+#pragma unroll
+    for (int i = 0; i < left; ++i) {
+      v[i] = step.v[i * width + x_], w[i] = step.w[i * width + x_];
+      const E own_v = step.v[i * width + y_], own_w = step.w[i * width + y_];
+#pragma unroll
+      for (int j = 0; j <= i; ++j) held_[i][j] = changed(held_[i][j], own_v, own_w, v[j], w[j]);
+    }
+    if (!holds() || (left - 1) * width + y_ != count - 1) return;
+#pragma unroll
+    for (int j = 0; j < left; ++j) step.row[j * width + x_] = held_[left - 1][j];
+  }
+
+  template <int left>
+  __device__ __forceinline__ void multiply(const E* __restrict__ vector, Sums& __restrict__ sums) {
+    E next[left], down[left] = {};
+#pragma unroll
+    for (int i = 0; i < left; ++i) {
+      next[i] = vector[i * width + x_];
+      const E own_next = vector[i * width + y_];
+      E along = held_[i][i] * next[i];
+#pragma unroll
+      for (int j = 0; j < i; ++j) along += held_[i][j] * next[j], down[j] += held_[i][j] * own_next;
+      if (holds()) sums.along[x_][i * width + y_] = along;
+    }
+#pragma unroll
+    for (int j = 0; j < left; ++j) {
+      if (holds()) sums.down[y_][j * width + x_] = down[j];
+    }
+  }
+
+  const int place_ = min(threadIdx.x, width * width - 1), y_ = place_ / width, x_ = place_ % width;
+  E held_[depth][depth];
+};
+
+template <class E, int width, int depth, int until, int blocks>
 __global__ void __launch_bounds__(SquareCrew<width>::size, blocks)
     reduce_in_registers(const __grid_constant__ MatrixBatch<E> batch) {
   using Crew = SquareCrew<width>;
-  constexpr int side = width * depth;
-  __shared__ __align__(64) std::byte memory[5 * round_up((side + 1) * sizeof(E), 64)];
-  // Each thread's sums along its rows and down its columns, padded to spread over the banks.
-  __shared__ E along[width][round_up(side, 16) + 16 / sizeof(E)];
-  __shared__ E down[width][round_up(side, 16) + width];
+  using Matrix = HeldMatrix<E, width, depth>;
+  constexpr int turns = ceil_div(Matrix::side, warp_size), room = turns * warp_size;
+  __shared__ __align__(64) std::byte memory[5 * room * sizeof(E)];
+  __shared__ typename Matrix::Sums sums;
   const Crew crew;
-  // Spare threads shadow the last, but write nothing.
-  const bool holds = crew.rank < width * width;
-  const int place = lesser(crew.rank, width * width - 1), y = place / width, x = place % width;
-  E held[depth][depth];
-#pragma unroll
-  for (int i = 0; i < depth; ++i) {
-#pragma unroll
-    for (int j = 0; j <= i; ++j) held[i][j] = batch.entry(i * width + y, j * width + x);
-  }
+  Matrix matrix;
+  matrix.each([&](int i, int j, E& held) { held = batch.entry(i, j); });
   const auto pass = [&](int count, const StepVectors<E>& step) {
-    const int last = (count - 1) / width;
-    E v[depth], w[depth];
-#pragma unroll
-    for (int i = 0; i < depth; ++i) {
-      if (i > last) break;
-      v[i] = step.v[i * width + x], w[i] = step.w[i * width + x];
-      const E own_v = step.v[i * width + y], own_w = step.w[i * width + y];
-#pragma unroll
-      for (int j = 0; j <= i; ++j) held[i][j] = changed(held[i][j], own_v, own_w, v[j], w[j]);
-      if (i != last || !holds || i * width + y != count - 1) continue;
-#pragma unroll
-      for (int j = 0; j <= i; ++j) step.row[j * width + x] = held[i][j];
-    }
-    E next[depth], sums[depth];
-#pragma unroll
-    for (int i = 0; i < depth; ++i) {
-      if (i > last) break;
-      next[i] = step.next[i * width + x], sums[i] = E{};
-      const E own_next = step.next[i * width + y];
-      E sum = conjugate(held[i][i]) * next[i];
-#pragma unroll
-      for (int j = 0; j < i; ++j) {
-        sum = sum + conjugate(held[i][j]) * next[j];
-        sums[j] = sums[j] + held[i][j] * own_next;
-      }
-      if (holds) along[x][i * width + y] = sum;
-    }
-#pragma unroll
-    for (int j = 0; j < depth; ++j) {
-      if (j <= last && holds) down[y][j * width + x] = sums[j];
-    }
+    matrix.template pass<until / width + 1>(count, step, sums);
     crew.sync();
     for (int j = crew.rank; j < count; j += Crew::size) {
-      E first{}, second{};
+      E along{}, down{};
 #pragma unroll
-      for (int k = 0; k < width; ++k) first = first + along[k][j], second = second + down[k][j];
-      step.product[j] = first + second;
+      for (int k = 0; k < width; ++k) along += sums.along[k][j], down += sums.down[k][j];
+      step.product[j] = along + down;
     }
   };
   Arena arena(memory);
-  batch.reduce(crew, StepVectors<E>(arena, side + 1), side, pass);
+  batch.template reduce<turns>(crew, {arena, room}, room, pass);
+  matrix.each([&](int i, int j, E held) {
+    if (until > 0 && Matrix::holds()) batch.leave(i, j, held);
+  });
 }
 
 // In tiles of 32 x 32, a warp for each. The first lie in shared memory, and they are the last to
@@ -146,12 +200,15 @@ __global__ void __launch_bounds__(TileCrew::size)
       function(down, across, (number < shared_tiles ? near : far) + number * tile_size + lane);
     });
   };
-  each_tile(tiles, [&](int down, int across, E* tile) {
-    for (int k = 0; k < rows * columns; ++k) {
-      tile[k * warp_size] = batch.entry(down * warp_size + k / columns * columns + y,
-                                        across * warp_size + k % columns * rows + x);
-    }
-  });
+  const auto each_entry = [&](int count, const auto& function) {
+    each_tile(count, [&](int down, int across, E* tile) {
+      for (int k = 0; k < rows * columns; ++k) {
+        function(down * warp_size + k / columns * columns + y,
+                 across * warp_size + k % columns * rows + x, tile[k * warp_size]);
+      }
+    });
+  };
+  each_entry(tiles, [&](int i, int j, E& held) { held = batch.entry(i, j); });
   const auto pass = [&](int count, const StepVectors<E>& step) {
     const int active = ceil_div(count, warp_size);
     each_tile(active, [&](int down, int across, E* tile) {
@@ -196,35 +253,42 @@ __global__ void __launch_bounds__(TileCrew::size)
       step.product[j] = sum;
     }
   };
-  batch.reduce(crew, vectors, side, pass);
+  batch.template reduce<0>(crew, vectors, side + 1, pass);
+  each_entry(ceil_div(batch.begin, warp_size), [&](int i, int j, E held) { batch.leave(i, j, held); });
+}
+
+template <class E, int width, int depth, int until, int blocks>
+void reduce_held(Stream stream, MatrixBatch<E>& batch) {
+  if (batch.end <= until) return;
+  batch.begin = until;
+  reduce_in_registers<E, width, depth, until, blocks>
+      <<<batch.count, SquareCrew<width>::size, 0, stream>>>(batch);
+  batch.end = until;
 }
 
 template <class E>
-void tridiagonalise_on_gpu(Stream stream, const MatrixBatch<E>& batch) {
-  const auto in_registers = [&]<int width, int depth, int blocks>() {
-    if (batch.side > width * depth) return false;
-    reduce_in_registers<E, width, depth, blocks>
-        <<<batch.count, SquareCrew<width>::size, 0, stream>>>(batch);
-    return true;
-  };
-  if constexpr (parts_in<E> == 1) {
-    constexpr bool narrow = sizeof(E) == 4;
-    if (in_registers.template operator()<8, 4, 12>() ||
-        in_registers.template operator()<8, 8, narrow ? 10 : 6>() ||
-        in_registers.template operator()<8, 11, narrow ? 8 : 4>() ||
-        in_registers.template operator()<11, 10, narrow ? 4 : 2>() ||
-        in_registers.template operator()<11, 12, narrow ? 3 : 2>()) {
-      return;
-    }
+void tridiagonalise_on_gpu(Stream stream, MatrixBatch<E> batch) {
+  batch.end = batch.side;
+  if (tile_elements<E>(batch.side) > 0) {
+    batch.begin = parts_in<E> == 1 ? widest_in_registers : 0;
+    const int tiles = ceil_div(batch.side, warp_size);
+    Arena arena;
+    const StepVectors<E> vectors(arena, tiles * warp_size + 1);
+    const Index room = allow_all_shared_memory(reduce_in_tiles<E>) - arena.used();
+    const int shared_tiles = lesser(triangle(tiles), greater(room, 0) / (tile_size * sizeof(E)));
+    reduce_in_tiles<E><<<batch.count, TileCrew::size,
+                         arena.used() + shared_tiles * tile_size * sizeof(E), stream>>>(batch, shared_tiles);
+    batch.end = batch.begin;
   }
-  const int tiles = ceil_div(batch.side, warp_size);
-  Arena arena;
-  const StepVectors<E> vectors(arena, tiles * warp_size + 1);
-  const Index room = allow_all_shared_memory(reduce_in_tiles<E>) - arena.used();
-  const int shared_tiles = lesser(triangle(tiles), greater(room, 0) / (tile_size * sizeof(E)));
-  reduce_in_tiles<E>
-      <<<batch.count, TileCrew::size, arena.used() + shared_tiles * tile_size * sizeof(E),
-         stream>>>(batch, shared_tiles);
+  if constexpr (parts_in<E> == 1) {
+    // The last argument is the blocks that an H100's multiprocessor has registers for.
+    constexpr bool narrow = sizeof(E) == 4;
+    reduce_held<E, 11, 12, 110, narrow ? 3 : 2>(stream, batch);
+    reduce_held<E, 11, 10, 88, narrow ? 4 : 3>(stream, batch);
+    reduce_held<E, 8, 11, 64, narrow ? 8 : 4>(stream, batch);
+    reduce_held<E, 8, 8, 40, narrow ? 12 : 8>(stream, batch);
+    reduce_held<E, 5, 8, 0, narrow ? 24 : 16>(stream, batch);
+  }
 }
 
 }  // namespace plait::local

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "plait/local/matrix/crew.hpp"
+#include "plait/runtime/box.hpp"
 
 namespace plait::local {
 
@@ -19,6 +20,11 @@ struct StepVectors {
         next(arena.take<E>(side)),
         product(arena.take<E>(side)),
         row(arena.take<E>(side)) {}
+
+  template <class Crew>
+  PLAIT_INLINE void clear(const Crew& crew, int side) const {
+    for (int j = crew.rank; j < side; j += Crew::size) v[j] = w[j] = next[j] = product[j] = row[j] = E{};
+  }
 
   PLAIT_INLINE void advance() {
     E* const spare = v;
@@ -38,58 +44,69 @@ PLAIT_INLINE E changed(const E& entry, const E& v_row, const E& w_row, const E& 
   return entry - v_column * conjugate(w_row) - w_column * conjugate(v_row);
 }
 
-/// What lies between two passes, for one warp or one CPU thread.
-template <class E, class Crew, class Emit>
+/// What lies between two passes, for one warp or one CPU thread. If `turns` is not 0, the crew goes
+/// so many times along the vectors whatever the row's length, which lets it keep them in registers.
+template <int turns, class E, class Crew, class Emit>
 PLAIT_INLINE void eliminate_row(const Crew& crew, int i, const StepVectors<E>& vectors, E& tau,
                                 E* stored, const Emit& emit) {
   using V = RealOf<E>;
-  const auto [v, w, next, product, row] = vectors;
+  const E *__restrict__ const v = vectors.v, *__restrict__ const product = vectors.product;
+  E *__restrict__ const w = vectors.w, *__restrict__ const next = vectors.next;
+  const E* __restrict__ const row = vectors.row;
+  const auto each = [&](const auto& function) {
+    if constexpr (turns > 0) {
+      PLAIT_UNROLL
+      for (int k = 0; k < turns; ++k) function(crew.rank + k * Crew::size);
+    } else {
+      for (int j = crew.rank; j <= i + 1; j += Crew::size) function(j);
+    }
+  };
   E overlap{};
-  for (int j = crew.rank; j <= i; j += Crew::size) overlap = overlap + conjugate(product[j]) * v[j];
-  const V shift = part_of(crew.sum(overlap), 0) * squared(tau) * all_lanes<V>(0.5);
-  const auto w_at = [&](int j) { return tau * product[j] - v[j] * shift; };
+  each([&](int j) { overlap = overlap + conjugate(product[j]) * v[j]; });
+  const V shift = part_of(crew.sum(overlap), 0) * (squared(tau) * all_lanes<V>(0.5));
+  const E old_tau = tau;
+  const auto w_at = [&](int j) { return old_tau * product[j] - v[j] * shift; };
   const E v_own = v[i], w_own = w_at(i);
+  const auto entry = [&](int j) { return changed(row[j], v_own, w_own, v[j], w_at(j)); };
   V squares{};
-  for (int j = crew.rank; j <= i; j += Crew::size) {
-    w[j] = w_at(j);
-    const E entry = row[j] = changed(row[j], v_own, w_own, v[j], w[j]);
-    if (j < i) squares += squared(entry);
-  }
+  each([&](int j) { squares += j < i ? squared(entry(j)) : V{}; });
   squares = crew.sum(squares);
-  crew.sync();
 
   // What is this small would soon be denormal, and so neither accurate nor fast.
   const auto counts = squares > all_lanes<V>(sizeof(NumberOf<V>) == 4 ? 1e-24 : 1e-120);
-  const V one = all_lanes<V>(1), length = root(counts ? squares : one);
-  const E last = row[i > 0 ? i - 1 : 0];
-  const V beta = part_of(last, 0) < V{} ? length : -length;
+  const V one = all_lanes<V>(1), inverse_length = inverse_root(counts ? squares : one);
+  const E last = entry(i > 0 ? i - 1 : 0);
+  const V inverse_beta = counts ? (part_of(last, 0) < V{} ? inverse_length : -inverse_length) : V{};
+  const V beta = squares * inverse_beta;
   const E gap = last - from_real<E>(beta);
   const V inverse = counts ? one / (parts_in<E> == 1 ? part_of(gap, 0) : squared(gap)) : V{};
   const E scale = parts_in<E> == 1 ? from_real<E>(inverse) : conjugate(gap) * inverse;
-  tau = gap * (counts ? -one / beta : V{});
-  for (int j = crew.rank; j <= i; j += Crew::size) {
-    const E element = j == i - 1 ? from_real<E>(one) : j == i ? E{} : row[j] * scale;
-    next[j] = element;
-    stored[j] = j == i - 1 ? tau : element;
-  }
-  if (crew.rank != 0) return;
-  next[i + 1] = E{};  // it last held the vector of two steps ago
-  emit(i, part_of(row[i], 0), counts ? beta : V{});
+  tau = gap * -inverse_beta;
+  const V diagonal = part_of(entry(i), 0);
+  each([&](int j) {
+    const E element = entry(j) * scale;
+    w[j] = j <= i ? w_at(j) : E{};
+    next[j] = j < i - 1 ? element : j == i - 1 ? from_real<E>(one) : E{};
+    if (j < i) stored[j] = j == i - 1 ? tau : element;
+  });
+  if (crew.rank == 0) emit(i, diagonal, beta);
 }
 
-/// Calls `emit(i, T(i, i), T(i, i - 1))` for each row. `vectors` have room for side + 1, and are 0.
+/// Eliminates `rows`, and calls `emit(i, T(i, i), T(i, i - 1))` for each. Before the matrix's last
+/// row, `tau` and the vectors, which have room for one more element than it, must be 0.
 ///
 /// `pass(count, vectors)`, which the whole crew calls, makes the change in the first `count` rows
-/// and sets `product` and `row`. Only `leads` work between passes, as `Lead`.
-template <class Lead, class E, class Crew, class Pass, class Emit>
-PLAIT_INLINE void tridiagonalise(const Crew& crew, E* matrix, int side, StepVectors<E> vectors,
-                                 const Pass& pass, const Emit& emit) {
-  E tau{};
-  for (int i = side - 1; i >= 0; --i) {
+/// and sets `product` and `row`. Only the first members work between passes, as a `Lead`.
+template <class Lead, int turns, class E, class Crew, class Pass, class Emit>
+PLAIT_INLINE void tridiagonalise(const Crew& crew, E* matrix, Range rows, StepVectors<E>& vectors,
+                                 E& tau, const Pass& pass, const Emit& emit) {
+  for (int i = static_cast<int>(rows.end) - 1; i >= static_cast<int>(rows.begin); --i) {
     pass(i + 1, vectors);
     vectors.advance();
     crew.sync();
-    if (crew.rank < Lead::size) eliminate_row(Lead{}, i, vectors, tau, matrix + triangle(i), emit);
+    if (crew.rank < Lead::size) {
+      eliminate_row<turns>(Lead{}, i, vectors, tau, matrix + triangle(i), emit);
+    }
     crew.sync();
   }
 }

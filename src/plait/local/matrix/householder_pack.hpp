@@ -34,10 +34,8 @@ template <int rows, class E>
 }
 
 template <class E, class Emit>
-void tridiagonalise_packs(E* matrix, int side, const StepVectors<E>& vectors, const Emit& emit) {
-  for (E* vector : {vectors.v, vectors.w, vectors.next}) {
-    __builtin_memset(vector, 0, (side + 1) * sizeof(E));
-  }
+void tridiagonalise_packs(E* matrix, int side, StepVectors<E> vectors, const Emit& emit) {
+  vectors.clear(Solo{}, side + 1);
   const auto pass = [matrix](int count, const StepVectors<E>& step) {
     constexpr int rows = vector_registers / 8 / parts_in<E>;
     int top = 0;
@@ -45,7 +43,8 @@ void tridiagonalise_packs(E* matrix, int side, const StepVectors<E>& vectors, co
     for (; top < count; top += rows) pass_rows<rows>(matrix, top, step);
     for (int j = 0; j < count; ++j) step.row[j] = matrix[triangle(count - 1) + j];
   };
-  tridiagonalise<Solo>(Solo{}, matrix, side, vectors, pass, emit);
+  E tau{};
+  tridiagonalise<Solo, 0>(Solo{}, matrix, {0, side}, vectors, tau, pass, emit);
 }
 
 }  // namespace

@@ -32,38 +32,47 @@ PLAIT_INLINE void bisect(const Tridiagonal<V>& matrix, V low, V high, int rounds
   using Bits = std::conditional_t<lanes_in<V> == 1, Index, decltype(V{} < V{})>;
   constexpr int steps_in_range = 8;  // before the sequence must be scaled back
   constexpr Index exponent = Index{0x7ff} << 52;
-  Bits starts[count], wanted[count];
+  using Count = std::conditional_t<lanes_in<V> == 1, int, Bits>;
+  Bits starts[count];
+  Count wanted[count];
   Bits width = same_bits<Bits>(high) - same_bits<Bits>(low);
   for (int k = 0; k < count; ++k) {
     starts[k] = same_bits<Bits>(low);
-    wanted[k] = each_lane<Bits>([&](int lane) { return matrix.side - lane_of(places[k], lane); });
+    wanted[k] = each_lane<Count>([&](int lane) { return matrix.side - lane_of(places[k], lane); });
   }
   for (int round = 0; round < rounds; ++round) {
     width = (width + 1) >> 1;
     V x[count], now[count], before[count];
-    Bits below[count] = {};
+    Count below[count] = {};
     PLAIT_UNROLL
     for (int k = 0; k < count; ++k) {
       x[k] = same_bits<V>(starts[k] + width), now[k] = all_lanes<V>(1), before[k] = V{};
     }
-    for (int first = 0; first < matrix.side; first += steps_in_range) {
-      const int end = lesser(first + steps_in_range, matrix.side);
-      for (int i = first; i < end; ++i) {
-        // Were it 0, a sequence that hit 0 would stay there.
-        const V link = matrix.coupling[i] * matrix.coupling[i] + 1e-40, own = matrix.diagonal[i];
-        PLAIT_UNROLL
-        for (int k = 0; k < count; ++k) {
-          const V after = (own - x[k]) * now[k] - link * before[k];
-          below[k] -= (same_bits<Bits>(after) ^ same_bits<Bits>(now[k])) >> 63;
-          before[k] = now[k], now[k] = after;
-        }
+    const auto step = [&](int i) {
+      // Were it 0, a sequence that hit 0 would stay there.
+      const V link = matrix.coupling[i] * matrix.coupling[i] + 1e-40, own = matrix.diagonal[i];
+      PLAIT_UNROLL
+      for (int k = 0; k < count; ++k) {
+        const V after = (own - x[k]) * now[k] - link * before[k];
+        below[k] -= static_cast<Count>((same_bits<Bits>(after) ^ same_bits<Bits>(now[k])) >> 63);
+        before[k] = now[k], now[k] = after;
       }
+    };
+    const int odd = matrix.side % steps_in_range;
+    for (int i = 0; i < odd; ++i) step(i);
+    for (int first = odd; first < matrix.side; first += steps_in_range) {
       PLAIT_UNROLL
       for (int k = 0; k < count; ++k) {
         const Bits size = greatest<Bits>(same_bits<Bits>(now[k]) & exponent,
                                          same_bits<Bits>(before[k]) & exponent);
         const V scale = same_bits<V>(Bits{} + (exponent - (Index{1} << 52)) - size);
         now[k] *= scale, before[k] *= scale;
+      }
+      if constexpr (count == 1) {
+        PLAIT_UNROLL
+        for (int i = 0; i < steps_in_range; ++i) step(first + i);
+      } else {
+        for (int i = 0; i < steps_in_range; ++i) step(first + i);
       }
     }
     PLAIT_UNROLL
@@ -96,22 +105,46 @@ template <class V>
 PLAIT_INLINE void filter(const Tridiagonal<V>& matrix, V centre, V width, V kept, V gain,
                          Strided<V> vector, Strided<V> room) {
   using C = Complex<V>;
+  constexpr int ahead = 4;  // rows that are loaded together, before the stores that may alias them
+  const int side = matrix.side;
   C ratio{}, value{};
   V link{};
-  for (int i = 0; i < matrix.side; ++i) {
-    const C pivot = C{matrix.diagonal[i] - centre, -width} - ratio * link;
-    const C inverse = conjugate(pivot) * (1 / squared(pivot));
-    value = inverse * (from_real<C>(vector[i]) - value * link);
-    link = i + 1 < matrix.side ? matrix.coupling[i + 1] : V{};
-    ratio = inverse * link;
-    const Strided<V> own = room.from(filter_vectors * i);
-    own[0] = value.re, own[1] = value.im, own[2] = ratio.re, own[3] = ratio.im;
+  for (int first = 0; first < side; first += ahead) {
+    V diagonal[ahead], given[ahead], links[ahead];
+    PLAIT_UNROLL
+    for (int k = 0; k < ahead; ++k) {
+      const int i = lesser(first + k, side - 1);
+      diagonal[k] = matrix.diagonal[i], given[k] = vector[i];
+      links[k] = i + 1 < side ? matrix.coupling[i + 1] : V{};
+    }
+    PLAIT_UNROLL
+    for (int k = 0; k < ahead; ++k) {
+      if (first + k >= side) break;
+      const C pivot = C{diagonal[k] - centre, -width} - ratio * link;
+      const C inverse = conjugate(pivot) * (1 / squared(pivot));
+      value = inverse * (from_real<C>(given[k]) - value * link);
+      link = links[k];
+      ratio = inverse * link;
+      const Strided<V> own = room.from(filter_vectors * (first + k));
+      own[0] = value.re, own[1] = value.im, own[2] = ratio.re, own[3] = ratio.im;
+    }
   }
   const V factor = gain * width;
-  for (int i = matrix.side - 1; i >= 0; --i) {
-    const Strided<V> own = room.from(filter_vectors * i);
-    value = C{own[0], own[1]} - C{own[2], own[3]} * value;
-    vector[i] = kept * vector[i] + factor * value.im;
+  for (int first = side - 1; first >= 0; first -= ahead) {
+    C values[ahead], ratios[ahead];
+    V given[ahead];
+    PLAIT_UNROLL
+    for (int k = 0; k < ahead; ++k) {
+      const int i = greater(first - k, 0);
+      const Strided<V> own = room.from(filter_vectors * i);
+      values[k] = {own[0], own[1]}, ratios[k] = {own[2], own[3]}, given[k] = vector[i];
+    }
+    PLAIT_UNROLL
+    for (int k = 0; k < ahead; ++k) {
+      if (first - k < 0) break;
+      value = values[k] - ratios[k] * value;
+      vector[first - k] = kept * given[k] + factor * value.im;
+    }
   }
 }
 

@@ -39,10 +39,10 @@ class Differences {
     for (auto begin = lines_.begin(); begin != lines_.end();) {
       const auto [z, first_y] = begin->first;
       const auto end = lines_.lower_bound({z + 1, std::numeric_limits<int>::min()});
-      for (int y = first_y; y < std::prev(end)->first.second + brick_lines; y += brick_lines) {
+      for (int y = first_y; y < std::prev(end)->first.second + shape.lines; y += shape.lines) {
         int half = -1;
         for (auto line = begin; line != end; ++line) {
-          if (std::abs(line->first.second - y) < brick_lines)
+          if (std::abs(line->first.second - y) < shape.lines)
             half = std::max(half, line->second.half);
         }
         for (int x = -half; half >= 0 && x < half + shape.own; x += shape.partner) {
@@ -73,8 +73,8 @@ PairPlan::PairPlan(const std::vector<Run>& runs, const std::vector<Segment>& spa
   const std::vector<Offset> corners = differences.cover(shape);
   std::vector<int> places;
   for (const auto [x, y, z] : corners) {
-    for (int i = 0; i < shape.own * brick_lines; ++i) {
-      for (int j = 0; j < shape.partner * brick_lines; ++j) {
+    for (int i = 0; i < shape.own * shape.lines; ++i) {
+      for (int j = 0; j < shape.partner * shape.lines; ++j) {
         places.push_back(differences.place_of(x + j % shape.partner - i % shape.own,
                                               y + j / shape.partner - i / shape.own, z));
       }
@@ -96,10 +96,10 @@ PairPlan::PairPlan(const std::vector<Run>& runs, const std::vector<Segment>& spa
 void multiply_pairs_on_cpu(const Slab& slab, const PairPlan& plan, SimdLevel level) {
   constexpr Index width = 32;  // so that a job's own rows stay in the second cache
   const Range zs = slab.planes();
-  const Index across = ceil_div(slab.xs.end, width), down = ceil_div(slab.ys.end, brick_lines);
+  const Index across = ceil_div(slab.xs.end, width), down = ceil_div(slab.ys.end, cpu_bricks.lines);
   parallel_for({0, across * down * zs.size()}, [&](Range jobs) {
     for (Index job = jobs.begin; job < jobs.end; ++job) {
-      const Index z = zs.begin + job % zs.size(), y = job / zs.size() % down * brick_lines;
+      const Index z = zs.begin + job % zs.size(), y = job / zs.size() % down * cpu_bricks.lines;
       const Index x = job / zs.size() / down * width;
       with_simd(level, [&](auto chosen) {
         multiply_pairs<chosen()>(slab, plan, {x, lesser(x + width, slab.xs.end)}, y, z);

@@ -1,19 +1,18 @@
 // Products of pairs of rows. An entry of a neighbourhood's Gram matrix depends only on a voxel and
 // an offset, so each is computed once, and kept with the later voxel.
 //
-// A brick of voxels, two lines deep, is multiplied with bricks that cover all its partners.
+// A brick of voxels in one plane is multiplied with bricks that cover all its partners.
 #pragma once
 
 #include "plait/local/patch/patches.hpp"
 
 namespace plait::local {
 
-/// Bricks' widths along x: as many products as a thread's registers hold.
+/// Bricks' widths along x, and their depth along y.
 struct BrickShape {
-  int own, partner;
+  int own, partner, lines;
 };
-inline constexpr int brick_lines = 2;
-inline constexpr BrickShape cpu_bricks{2, 3}, gpu_bricks{4, 4};
+inline constexpr BrickShape cpu_bricks{2, 3, 2}, gpu_bricks{4, 2, 4};
 
 /// Floats of a row, in multiples of RowFormat::granule.
 struct Segment {
@@ -40,42 +39,25 @@ struct PairPlan {
   bool wide = false;
 };
 
-/// The rows of a brick, of which only those in `lines` count.
-template <int width>
-struct Brick {
-  static constexpr int size = width * brick_lines;
-
-  PLAIT_INLINE Brick(const Slab& slab, Range lines, int x, int y, int z) {
-    PLAIT_UNROLL
-    for (int k = 0; k < size; ++k) {
-      const int line = y + k / width;
-      rows[k] = lines.contains(line + Index{slab.grid.size[1]} * z)
-                    ? slab.row_at(x + k % width, line, z)
-                    : TileGrid::absent;
-      if (rows[k] != TileGrid::absent) some_row = rows[k];
-    }
-  }
-
-  PLAIT_INLINE bool empty() const { return some_row == TileGrid::absent; }
-  /// An absent voxel borrows a row. Nothing reads its products.
-  PLAIT_INLINE int readable(int k) const {
-    return rows[k] == TileGrid::absent ? some_row : rows[k];
-  }
-
-  int rows[size];
-  int some_row = TileGrid::absent;
-};
+/// The row of a brick's voxel `k`, which is absent unless it lies in `lines`.
+PLAIT_INLINE int brick_row(const Slab& slab, Range lines, Offset corner, int width, int k) {
+  const int y = corner.y + k / width;
+  return lines.contains(y + Index{slab.grid.size[1]} * corner.z)
+             ? slab.row_at(corner.x + k % width, y, corner.z)
+             : TileGrid::absent;
+}
 
 /// Keeps one voxel's products with a brick of partners.
 template <class Real, int partners>
 class PairKeeper {
  public:
-  PLAIT_INLINE PairKeeper() = default;
+  PairKeeper() = default;
   PLAIT_INLINE PairKeeper(const Slab& slab, int row, const int* places)
       : products_(row == TileGrid::absent ? nullptr : slab.ring.pairs_of<Real>(row)),
         places_(places) {}
 
-  PLAIT_INLINE void keep(const PairPlan& plan, int layer, const Real* products) const {
+  template <class Sum>
+  PLAIT_INLINE void keep(const PairPlan& plan, int layer, const Sum* products) const {
     each([&](int k, Real* place) { place[Index{layer} * plan.count] = products[k]; });
   }
 

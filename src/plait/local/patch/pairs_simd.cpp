@@ -5,6 +5,25 @@
 namespace plait::local {
 namespace {
 
+template <int width>
+struct Brick {
+  static constexpr int size = width * cpu_bricks.lines;
+
+  Brick(const Slab& slab, Range lines, int x, int y, int z) {
+    for (int k = 0; k < size; ++k) {
+      rows[k] = brick_row(slab, lines, {x, y, z}, width, k);
+      if (rows[k] != TileGrid::absent) some_row = rows[k];
+    }
+  }
+
+  bool empty() const { return some_row == TileGrid::absent; }
+  /// An absent voxel borrows a row. Nothing reads its products.
+  int readable(int k) const { return rows[k] == TileGrid::absent ? some_row : rows[k]; }
+
+  int rows[size];
+  int some_row = TileGrid::absent;
+};
+
 using Own = Brick<cpu_bricks.own>;
 using Partners = Brick<cpu_bricks.partner>;
 

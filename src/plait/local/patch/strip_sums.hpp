@@ -57,14 +57,16 @@ PLAIT_INLINE Addend addend_of(const Slab& slab, const PatchPlan& plan, const Str
 template <bool weighted, class V, int count>
 struct StripSums {
   /// Without weights, the rows of a group are added up first.
-  PLAIT_INLINE void add(const Addend& addend, const V (&values)[count]) {
+  template <class Weight>
+  PLAIT_INLINE void add(const V (&values)[count], bool ends_group, const Weight& weight_of) {
     PLAIT_UNROLL
     for (int k = 0; k < count; ++k) group[k] = weighted ? values[k] : group[k] + values[k];
-    if (!weighted && !addend.ends_group) return;
+    if (!weighted && !ends_group) return;
     PLAIT_UNROLL
     for (int place = 0; place < Strip::width; ++place) {
+      const float weight = weight_of(place);
       PLAIT_UNROLL
-      for (int k = 0; k < count; ++k) sums[place][k] += group[k] * addend.weights[place];
+      for (int k = 0; k < count; ++k) sums[place][k] += group[k] * weight;
     }
     PLAIT_UNROLL
     for (int k = 0; k < count; ++k) group[k] = V{};

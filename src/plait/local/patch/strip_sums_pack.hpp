@@ -33,7 +33,7 @@ void sum_strips(const Slab& slab, const PatchPlan& plan, const Strip* strips, in
         Floats values[count];
         PLAIT_UNROLL
         for (int k = 0; k < count; ++k) values[k] = load<Floats>(addend->row + first + k * lanes);
-        sums.add(*addend, values);
+        sums.add(values, addend->ends_group, [&](int place) { return addend->weights[place]; });
       }
       Floats results[Strip::width][count];  // a copy, so that the sums stay in registers
       PLAIT_UNROLL
