@@ -14,24 +14,36 @@ struct Batch {
     const Index count = listed.size;
     const int side = plan.side();
     spectra = arena.take<double>(count * Spectrum<double>::elements(plan));
-    E* const triangles = arena.take<E>(count * triangle(side));
-    matrices = {triangles, nullptr,     nullptr,
-                side,      listed.size, arena.take<E>(count * carried_elements), arena.take<E>(count * tile_elements<E>(side))};
-    if (spectra == nullptr) return;
-    matrices.diagonals = spectrum(0).matrix.diagonal.data;
-    matrices.couplings = spectrum(0).matrix.coupling.data;
+    sums = arena.take<MatrixSums<double>>(count);
+    matrices = {arena.take<E>(count * triangle(side)),
+                arena.take<TridiagonalRow<double>>(count * side),
+                arena.take<int>(count),
+                side,
+                listed.size,
+                arena.take<E>(count * carried_elements),
+                arena.take<E>(count * tile_elements<E>(side))};
   }
 
   PLAIT_HD Spectrum<double> spectrum(int number) const {
-    return {plan, {spectra + number, patches.size}};
+    return {plan, {matrices.rows + number, patches.size}, {spectra + number, patches.size}};
   }
   __device__ PatchMatrix<E> patch(int number) const { return {slab, plan, patches, number}; }
+
+  /// Once the block's matrix is formed.
+  template <class Crew>
+  __device__ __forceinline__ void complete(const Crew& crew) const {
+    if constexpr (std::is_same_v<E, float>) {
+      const auto [trace, squares] = patch(blockIdx.x).border(crew, matrices.matrix(blockIdx.x));
+      if (crew.rank == 0) sums[blockIdx.x] = {trace, squares};
+    }
+  }
 
   Slab slab;
   ComponentPlan plan;
   Patches patches;
   Mixtures mixtures;
   double* spectra;
+  MatrixSums<double>* sums;
   MatrixBatch<E> matrices;
 };
 
@@ -45,6 +57,7 @@ __global__ void __launch_bounds__(FormingCrew::size)
   batch.patch(blockIdx.x)
       .gather(FormingCrew{}, reinterpret_cast<RealOf<E>*>(memory),
               batch.matrices.matrix(blockIdx.x));
+  batch.complete(FormingCrew{});
 }
 
 template <class E>
@@ -55,6 +68,7 @@ __global__ void __launch_bounds__(MultiplyingCrew::size)
   batch.patch(blockIdx.x)
       .multiply(MultiplyingCrew{}, {arena, batch.plan.side(), batch.patches.pitch},
                 batch.matrices.matrix(blockIdx.x));
+  batch.complete(MultiplyingCrew{});
 }
 
 /// A warp for each patch, with two vectors.
@@ -71,25 +85,25 @@ __global__ void turn(const __grid_constant__ Batch<E> batch) {
     batch.patch(number).start(Warp{}, matrix, vector, filtered);
   } else {
     const auto element = [&](int i) { return static_cast<RealOf<E>>(filtered[i]); };
-    batch.patch(number).finish(Warp{}, matrix, element, vector, vector + side, batch.mixtures);
+    batch.patch(number).finish(Warp{}, matrix, batch.matrices.settled[number], element, vector, vector + side, batch.mixtures);
   }
 }
 
-/// Threads that each find one of a patch's eigenvalues, and so share every load.
-struct Octet {
-  static constexpr int size = Spectrum<double>::found_together;
+/// Threads that each find two of a patch's eigenvalues, and so share every load.
+struct Quartet {
+  static constexpr int each = 2, size = Spectrum<double>::found_together / each;
 
   template <int count>
   __device__ __forceinline__ static void find(const Tridiagonal<double>& matrix, double low,
                                               double high, int rounds, double (&places)[count]) {
     const int member = threadIdx.x % size;
     const unsigned members = ((1U << size) - 1) << (threadIdx.x % warp_size - member);
-    double own[] = {places[0]};
+    double own[each] = {};
 #pragma unroll
-    for (int k = 1; k < count; ++k) own[0] = k == member ? places[k] : own[0];
+    for (int k = 0; k < count; ++k) own[k % each] = k / each == member ? places[k] : own[k % each];
     bisect(matrix, low, high, rounds, own);
 #pragma unroll
-    for (int k = 0; k < count; ++k) places[k] = __shfl_sync(members, own[0], k, size);
+    for (int k = 0; k < count; ++k) places[k] = __shfl_sync(members, own[k % each], k / each, size);
   }
 };
 
@@ -102,20 +116,24 @@ __global__ void __launch_bounds__(cutting_threads) prepare_cut(const __grid_cons
 }
 
 template <class E>
-__global__ void __launch_bounds__(cutting_threads, 6) cut(const __grid_constant__ Batch<E> batch) {
-  const int number = (blockIdx.x * cutting_threads + threadIdx.x) / Octet::size;
+__global__ void __launch_bounds__(cutting_threads, 5) cut(const __grid_constant__ Batch<E> batch) {
+  const int number = (blockIdx.x * cutting_threads + threadIdx.x) / Quartet::size;
   if (number >= batch.patches.size) return;
-  NoiseCut<double, Octet>(batch.slab, batch.plan, batch.patches, number, batch.spectrum(number)).apply();
+  NoiseCut<double, Quartet>(batch.slab, batch.plan, batch.patches, number, batch.spectrum(number)).apply();
 }
 
 template <class E>
 __global__ void __launch_bounds__(cutting_threads) sift(const __grid_constant__ Batch<E> batch) {
   const int number = blockIdx.x * cutting_threads + threadIdx.x;
-  if (number >= batch.patches.size) return;
-  if constexpr (std::is_same_v<E, float>) {
-    find_largest(batch.slab, batch.plan, batch.patches, number, batch.spectrum(number));
-  } else {
-    leave_noise(batch.plan, batch.spectrum(number));
+  if (number < batch.patches.size) leave_noise(batch.plan, batch.spectrum(number));
+}
+
+__global__ void __launch_bounds__(cutting_threads) settle(const __grid_constant__ Batch<float> batch, int known) {
+  const int number = blockIdx.x * cutting_threads + threadIdx.x;
+  if (number < batch.patches.size && batch.matrices.settled[number] == 0 &&
+      find_largest(batch.slab, batch.plan, batch.patches, number, batch.spectrum(number), known,
+                   batch.sums[number])) {
+    batch.matrices.settled[number] = known;
   }
 }
 
@@ -162,19 +180,25 @@ void find_all(Stream stream, const Batch<E>& batch) {
   } else {
     gather<E><<<count, FormingCrew::size, plan.size() * sizeof(double), stream>>>(batch);
   }
-  tridiagonalise_on_gpu(stream, batch.matrices);
+  const int cutting_blocks = ceil_div(count, cutting_threads);
+  tridiagonalise_on_gpu(stream, batch.matrices, [&]([[maybe_unused]] int known) {
+    if constexpr (std::is_same_v<E, float>) {
+      constexpr int fewest_rows = 8;  // that are worth a look
+      if (known > 0 && known + fewest_rows > plan.size()) return;
+      settle<<<cutting_blocks, cutting_threads, 0, stream>>>(batch, known);
+    }
+  });
 
   const bool rebuilds = batch.slab.out.data != nullptr;
   const Index warp_bytes = 2 * plan.side() * Index{sizeof(E)};
   const int warps = warp_bytes <= 12'000 ? 4 : 1, blocks = ceil_div(count, warps);
-  const int cutting_blocks = ceil_div(count, cutting_threads);
   if constexpr (!std::is_same_v<E, float>) {
     prepare_cut<E><<<cutting_blocks, cutting_threads, 0, stream>>>(batch);
-    cut<E><<<ceil_div(count * Octet::size, cutting_threads), cutting_threads, 0, stream>>>(batch);
+    cut<E><<<ceil_div(count * Quartet::size, cutting_threads), cutting_threads, 0, stream>>>(batch);
     if (!rebuilds) return;
     turn<E, Towards::tridiagonal><<<blocks, warps * warp_size, warps * warp_bytes, stream>>>(batch);
+    sift<E><<<cutting_blocks, cutting_threads, 0, stream>>>(batch);
   }
-  sift<E><<<cutting_blocks, cutting_threads, 0, stream>>>(batch);
   if (!rebuilds) return;
   turn<E, Towards::original><<<blocks, warps * warp_size, warps * warp_bytes, stream>>>(batch);
   if (plan.by_time) return;

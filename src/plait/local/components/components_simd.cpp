@@ -23,6 +23,7 @@ class PackComponents {
         scales_(arena.take<V>(plan.side())),
         vectors_(arena, plan.side() + 1),
         products_(arena, plan.side(), plan.by_time ? plan.patch.stencil.size() : 0),
+        rows_(arena.take<TridiagonalRow<Doubles>>(halves * plan.side())),
         spectra_(arena.take<Doubles>(halves * Spectrum<Doubles>::elements(plan))),
         mixtures_(arena, plan, most_cpu_strips * Strip::width),
         addends_(
@@ -38,6 +39,9 @@ class PackComponents {
     const auto write = [&]<int count>(int s, int first, const Floats(&sums)[Strip::width][count]) {
       targets[s].write(Solo{}, slab.out, plan_.patch.format, first, count * lanes,
                        reinterpret_cast<const float*>(sums), count * lanes);
+      const bool last = s + 1 == patches.strip_count;
+      targets[last ? 0 : s + 1].prefetch(slab.out, plan_.patch.format,
+                                         first + (last ? count * lanes : 0), count * lanes);
     };
     sum_strips<true>(slab, plan_.patch, patches.strips, patches.strip_count,
                      {mixtures_.weights, patches.first_number}, addends_, write);
@@ -48,41 +52,48 @@ class PackComponents {
   /// A pack of floats makes two of doubles.
   static constexpr int halves = lanes_in<V> / lanes_in<Doubles>;
 
-  Spectrum<Doubles> spectrum(int half) const { return {plan_, {spectra_ + half, halves}}; }
+  Spectrum<Doubles> spectrum(int half) const {
+    return {plan_, {rows_ + half, halves}, {spectra_ + half, halves}};
+  }
 
   void find_pack(const Slab& slab, const Patches& patches, int first) const {
     const PatchMatrix<E> patch(slab, plan_, patches, first);
     plan_.by_time ? patch.multiply(Solo{}, products_, matrix_)
                   : patch.gather(Solo{}, scales_, matrix_);
+    StepVectors<E> vectors = vectors_;
+    vectors.clear(Solo{}, plan_.side() + 1);
+    E tau{};
     const Spectrum<Doubles> low = spectrum(0), high = spectrum(halves - 1);
-    tridiagonalise_packs(matrix_, plan_.side(), vectors_, [&](int i, V own, V link) {
-      if constexpr (halves == 1) {
-        low.matrix.diagonal[i] = own, low.matrix.coupling[i] = link;
-      } else {
-        low.matrix.diagonal[i] = to_doubles<0>(own), low.matrix.coupling[i] = to_doubles<0>(link);
-        high.matrix.diagonal[i] = to_doubles<1>(own), high.matrix.coupling[i] = to_doubles<1>(link);
-      }
-    });
-    const bool rebuilds = slab.out.data != nullptr;
     if constexpr (halves == 1) {
+      tridiagonalise_packs(matrix_, {0, plan_.side()}, vectors, tau, [&](int i, V own, V link) {
+        low.matrix.rows[i] = {own, link};
+      });
       add_means(plan_, low);
       NoiseCut<Doubles, AllAtOnce>(slab, plan_, patches, first, low).apply();
-      if (!rebuilds) return;
-      patch.start(Solo{}, matrix_, vectors_.v, low.vector);
+      if (slab.out.data == nullptr) return;
+      patch.start(Solo{}, matrix_, vectors.v, low.vector);
       leave_noise(plan_, low);
+      const auto filtered = [&](int i) { return low.vector[i]; };
+      patch.finish(Solo{}, matrix_, 0, filtered, vectors.v, vectors.w, mixtures_);
     } else {
-      for (int half = 0; half < halves; ++half) {
-        find_largest(slab, plan_, patches, first + half * lanes_in<Doubles>, spectrum(half));
+      const auto [trace, squares] = patch.border(Solo{}, matrix_);
+      int known = plan_.side();
+      for (int more = 14, found = 0; found == 0; more = 4 + (plan_.side() - known) / 4) {
+        const Range rows{greater(known - more, 0), known};
+        tridiagonalise_packs(matrix_, rows, vectors, tau, [&](int i, V own, V link) {
+          low.matrix.rows[i] = {to_doubles<0>(own), to_doubles<0>(link)};
+          high.matrix.rows[i] = {to_doubles<1>(own), to_doubles<1>(link)};
+        });
+        known = rows.begin;
+        found = find_largest(slab, plan_, patches, first, low, known,
+                             {to_doubles<0>(trace), to_doubles<0>(squares)}) &&
+                find_largest(slab, plan_, patches, first + lanes_in<Doubles>, high, known,
+                             {to_doubles<1>(trace), to_doubles<1>(squares)});
       }
+      if (slab.out.data == nullptr) return;
+      const auto filtered = [&](int i) { return to_floats(low.vector[i], high.vector[i]); };
+      patch.finish(Solo{}, matrix_, known, filtered, vectors.v, vectors.w, mixtures_);
     }
-    const auto filtered = [&](int i) {
-      if constexpr (halves == 1) {
-        return low.vector[i];
-      } else {
-        return to_floats(low.vector[i], high.vector[i]);
-      }
-    };
-    if (rebuilds) patch.finish(Solo{}, matrix_, filtered, vectors_.v, vectors_.w, mixtures_);
   }
 
   const ComponentPlan& plan_;
@@ -90,6 +101,7 @@ class PackComponents {
   V* scales_;
   StepVectors<E> vectors_;
   OuterProducts<E> products_;
+  TridiagonalRow<Doubles>* rows_;
   Doubles* spectra_;
   Mixtures mixtures_;
   Addend* addends_;

@@ -12,13 +12,14 @@ template <class V>
 struct Spectrum {
   static constexpr int found_together = 8;  // eigenvalues
 
+  /// Of `memory`.
   PLAIT_INLINE static Index elements(const ComponentPlan& plan) {
-    return (3 + filter_vectors + plan.patch.format.parts) * plan.side() + found_together + 2;
+    return (1 + filter_vectors + plan.patch.format.parts) * plan.side() + found_together + 2;
   }
 
-  PLAIT_INLINE Spectrum(const ComponentPlan& plan, Strided<V> memory)
-      : matrix{memory, memory.from(plan.side()), plan.by_time ? plan.side() : plan.size()},
-        room(memory.from(2 * plan.side())),
+  PLAIT_INLINE Spectrum(const ComponentPlan& plan, Strided<TridiagonalRow<V>> rows, Strided<V> memory)
+      : matrix{rows, plan.by_time && plan.denoises() ? plan.side() : plan.size()},
+        room(memory),
         eigenvalues(room.from(filter_vectors * plan.side())),
         cut(eigenvalues.from(plan.side() + found_together)),
         vector(cut.from(2)) {}
@@ -30,40 +31,65 @@ struct Spectrum {
   Strided<V> vector;       // the real parts, then any imaginary ones
 };
 
-/// Makes the vector the first eigenvector, scaled so that the component has unit length.
+/// Of a patch's matrix, without its last row.
 template <class V>
-PLAIT_INLINE void find_largest(const Slab& slab, const ComponentPlan& plan, const Patches& patches,
-                               int first, const Spectrum<V>& spectrum) {
-  const Tridiagonal<V>& matrix = spectrum.matrix;
+struct MatrixSums {
+  V trace;
+  V squares;  // of all entries
+};
+
+/// A vector with no pattern, so that it has a part along any eigenvector.
+PLAIT_INLINE double patternless(int i) { return 1 + (i * 40503U & 0xffff) * 0x1p-16; }
+
+/// Makes the vector the first eigenvector, scaled so that the component has unit length, from the
+/// rows of the tridiagonal matrix that are known: those from `known` on. Returns false, having
+/// written no map, if it takes more of them.
+///
+/// One row stands for the rest. Its entry is at least their largest eigenvalue, so the result can
+/// only be too large; and if the eigenvector has no part in that row, it is right.
+template <class V>
+PLAIT_INLINE bool find_largest(const Slab& slab, const ComponentPlan& plan, const Patches& patches,
+                               int first, const Spectrum<V>& spectrum, int known,
+                               const MatrixSums<V>& sums) {
   const V one = all_lanes<V>(1);
-  const V trace = greatest(matrix.trace_of(matrix.side), all_lanes<V>(least_eigenvalue));
+  const int start = greater(known - 1, 0);
+  const Tridiagonal<V> matrix{spectrum.matrix.rows.from(start), plan.size() - start};
+  if (known > 0) {
+    V squares = sums.squares * (1 + 1e-4);  // for rounding
+    for (int i = 1; i < matrix.side; ++i) {
+      squares -= squared(matrix.rows[i].diagonal) + 2 * squared(matrix.rows[i].coupling);
+    }
+    matrix.rows[0] = {root(greatest(squares, V{})), V{}};
+  }
+  const V trace = greatest(sums.trace, all_lanes<V>(least_eigenvalue));
   V largest[] = {V{}};
-  bisect(matrix, trace / (2.0 * matrix.side), 2 * trace, 30, largest);
+  bisect(matrix, trace / (2.0 * plan.size()), 2 * trace, 28, largest);
+
+  if (known > 0 || slab.out.data != nullptr) {
+    const Strided<V> vector = spectrum.vector.from(start);
+    for (int i = 0; i < matrix.side; ++i) vector[i] = all_lanes<V>(patternless(i));
+    for (int pass = 0; pass < 2; ++pass) {
+      filter(matrix, largest[0], largest[0] * 1e-7, V{}, one, vector, spectrum.room);
+    }
+    V squares = all_lanes<V>(1e-300);
+    for (int i = 0; i < matrix.side; ++i) squares += vector[i] * vector[i];
+    if (known > 0 && any_lane(sums.trace > 0 && squared(vector[0]) > 1e-13 * squares)) return false;
+    const V scale = inverse_root(squares) * (plan.by_time ? one : inverse_root(largest[0]));
+    for (int i = 0; i < matrix.side; ++i) vector[i] *= scale;
+  }
   each_centre<V>(patches, first, [&](int lane, const Centre& centre) {
     slab.output(share_map, centre.x, centre.y, centre.z) =
         centre.count > 0 ? lane_of(least(largest[0] / trace, one), lane) : 0;
   });
-  if (slab.out.data == nullptr) return;
-
-  // A start without pattern, so that it has a part along any eigenvector.
-  for (int i = 0; i < matrix.side; ++i) {
-    spectrum.vector[i] = all_lanes<V>(1 + (i * 40503U & 0xffff) * 0x1p-16);
-  }
-  for (int pass = 0; pass < 2; ++pass) {
-    filter(matrix, largest[0], largest[0] * 1e-7, V{}, one, spectrum.vector, spectrum.room);
-  }
-  V squares = all_lanes<V>(1e-300);
-  for (int i = 0; i < matrix.side; ++i) squares += spectrum.vector[i] * spectrum.vector[i];
-  const V scale = inverse_root(squares) * (plan.by_time ? one : inverse_root(largest[0]));
-  for (int i = 0; i < matrix.side; ++i) spectrum.vector[i] *= scale;
+  return true;
 }
 
 /// With voxels as rows, the row of means has only served to turn them onto the axis before it.
 template <class V>
 PLAIT_INLINE void add_means(const ComponentPlan& plan, const Spectrum<V>& spectrum) {
   if (plan.by_time) return;
-  const V mean = spectrum.matrix.coupling[plan.size()];
-  spectrum.matrix.diagonal[plan.size() - 1] += mean * mean * all_lanes<V>(plan.patch.format.length);
+  const V mean = spectrum.matrix.rows[plan.size()].coupling;
+  spectrum.matrix.rows[plan.size() - 1].diagonal += mean * mean * all_lanes<V>(plan.patch.format.length);
 }
 
 /// Takes the signal from the vector: a notch at each of its eigenvalues, far narrower than their

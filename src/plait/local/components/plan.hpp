@@ -3,7 +3,8 @@
 // the vector is the result or the weights of the rows that add up to it.
 //
 // Rows have no mean. Denoising adds it as the matrix's last row, which the reduction keeps apart,
-// so that a large mean takes no digits from the rest.
+// so that a large mean takes no digits from the rest. For PCA the last row is where the reduction
+// starts, as in Lanczos's method, so that it can often stop early.
 #pragma once
 
 #include "plait/local/patch/pairs.hpp"
@@ -17,9 +18,9 @@ inline constexpr int noise_map = 1, rank_map = 2, deficient_map = 3;
 
 struct ComponentPlan {
   PLAIT_HD bool denoises() const { return keep != Keep::largest; }
-  /// Rows of the matrix, before the mean's.
+  /// Rows of the matrix, before the last.
   PLAIT_HD int size() const { return by_time ? patch.format.length : patch.stencil.size(); }
-  PLAIT_HD int side() const { return size() + (denoises() ? 1 : 0); }
+  PLAIT_HD int side() const { return size() + 1; }
   PLAIT_HD bool rebuilds(const Centre& centre) const { return centre.count >= fewest_neighbours; }
 
   PatchPlan patch;

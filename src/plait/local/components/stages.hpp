@@ -50,11 +50,33 @@ class PatchMatrix {
     products.sum(crew, patches_.pitch, fill, matrix);
   }
 
+  /// For PCA: sets the last row, and measures the others.
+  template <class Crew>
+  PLAIT_INLINE MatrixSums<V> border(const Crew& crew, V* matrix) const {
+    constexpr int chains = 4;
+    const int size = plan_.size(), entries = triangle(size);
+    crew.sync();
+    V trace{}, diagonal_squares{}, squares[chains] = {};
+    for (int j = crew.rank; j <= size; j += Crew::size) {
+      const V own = j < size ? matrix[triangle(j) + j] : V{};
+      trace += own, diagonal_squares += own * own;
+      matrix[entries + j] = own > 0 ? all_lanes<V>(patternless(j)) : V{};
+    }
+    for (int first = crew.rank; first < entries; first += chains * Crew::size) {
+      PLAIT_UNROLL
+      for (int k = 0; k < chains; ++k) {
+        if (const int i = first + k * Crew::size; i < entries) squares[k] += matrix[i] * matrix[i];
+      }
+    }
+    return {crew.sum(trace),
+            crew.sum(2 * (squares[0] + squares[1] + squares[2] + squares[3]) - diagonal_squares)};
+  }
+
   /// For denoising: sets the vector that is to be filtered, which stands for the centre.
   template <class Crew>
   PLAIT_INLINE void start(const Crew& crew, const E* matrix, E* vector, Strided<V> filtered) const {
     describe_centre(crew, vector);
-    reflect(crew, matrix, plan_.side(), Towards::tridiagonal, vector);
+    reflect(crew, matrix, {0, plan_.side()}, Towards::tridiagonal, vector);
     for (int j = crew.rank; j < plan_.side(); j += Crew::size) {
       for (int part = 0; part < parts_in<E>; ++part) {
         filtered[part * plan_.side() + j] = part_of(vector[j], part);
@@ -62,18 +84,19 @@ class PatchMatrix {
     }
   }
 
-  /// `filtered(i)` gives the filtered vector. `vector` and `centre` are room.
+  /// `filtered(i)` gives the filtered vector, which is 0 before row `known`. `vector` and `centre` are room.
   template <class Crew, class Filtered>
-  PLAIT_INLINE void finish(const Crew& crew, const E* matrix, const Filtered& filtered, E* vector,
+  PLAIT_INLINE void finish(const Crew& crew, const E* matrix, int known, const Filtered& filtered, E* vector,
                            E* centre, const Mixtures& mixtures) const {
     const int side = plan_.side();
     for (int j = crew.rank; j < side; j += Crew::size) {
-      vector[j] = each_part<E>([&](int part) { return filtered(part * side + j); });
+      const bool is_set = j >= known && (j < plan_.size() || plan_.denoises());
+      vector[j] = is_set ? each_part<E>([&](int part) { return filtered(part * side + j); }) : E{};
     }
-    reflect(crew, matrix, side, Towards::original, vector);
+    reflect(crew, matrix, {known, side}, Towards::original, vector);
     describe_centre(crew, centre);
     V overlap{};
-    for (int j = crew.rank; j < side; j += Crew::size) overlap += part_of(vector[j] * centre[j], 0);
+    for (int j = crew.rank; j < plan_.size(); j += Crew::size) overlap += part_of(vector[j] * centre[j], 0);
     const V sign = crew.sum(overlap) < 0 ? all_lanes<V>(-1) : all_lanes<V>(1);
     // The notches have left the noise.
     for (int j = crew.rank; j < side; j += Crew::size) {
@@ -130,8 +153,8 @@ class PatchMatrix {
         return scale != 0 ? value * scale : V{};
       });
     }
-    if (plan_.denoises() && length % step == begin) {
-      vector[length] = mean * (inverse_unit() * root(all_lanes<V>(length)));
+    if (length % step == begin) {
+      vector[length] = plan_.denoises() ? mean * (inverse_unit() * root(all_lanes<V>(length))) : E{};
     }
   }
 
@@ -229,6 +252,14 @@ struct StripTarget {
         means[part][place] = mixtures.means[number * parts + part];
       }
       ++number;
+    }
+  }
+
+  /// Asks for the memory that `write` will need, which with time slowest no processor foresees.
+  void prefetch(const SeriesOut& out, const RowFormat& format, int first, int count) const {
+    for (int t = first; t < lesser(first + count, format.length); ++t) {
+      __builtin_prefetch(start + t * out.frame_stride, 1, 2);
+      __builtin_prefetch(start + t * out.frame_stride + (Strip::width - 1) * out.parts, 1, 2);
     }
   }
 

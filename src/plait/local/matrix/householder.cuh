@@ -2,7 +2,10 @@
 // the size, so a matrix moves on, as it shrinks, to kernels that hold more of them at once.
 #pragma once
 
+#include <functional>
+
 #include "plait/local/matrix/householder.hpp"
+#include "plait/local/matrix/spectrum.hpp"
 #include "plait/local/matrix/warp.cuh"
 
 namespace plait::local {
@@ -11,7 +14,7 @@ inline constexpr int widest_in_registers = 11 * 12;
 /// What one kernel leaves to the next: three vectors and tau.
 inline constexpr int carried_elements = 3 * widest_in_registers + 1;
 
-/// Matrices that follow one another, and where their tridiagonal forms go: entry i of matrix m is
+/// Matrices that follow one another, and where their tridiagonal forms go: row i of matrix m is
 /// at i * count + m.
 template <class E>
 struct MatrixBatch {
@@ -23,6 +26,7 @@ struct MatrixBatch {
                                          const Pass& pass) const {
     E* const state = carried + Index{blockIdx.x} * carried_elements;
     vectors.clear(crew, room);
+    if (end == side && crew.rank == 0) settled[blockIdx.x] = 0;
     E tau = end < side ? state[0] : E{};
     for (int j = crew.rank; end < side && j < end; j += Crew::size) {
       vectors.v[j] = state[1 + 3 * j], vectors.w[j] = state[2 + 3 * j];
@@ -30,8 +34,7 @@ struct MatrixBatch {
     }
     crew.sync();
     const auto emit = [this](int i, double own, double link) {
-      diagonals[i * Index{count} + blockIdx.x] = own;
-      couplings[i * Index{count} + blockIdx.x] = link;
+      rows[i * Index{count} + blockIdx.x] = {own, link};
     };
     tridiagonalise<Warp, turns>(crew, matrix(blockIdx.x), {begin, end}, vectors, tau, pass, emit);
     if (crew.rank == 0) state[0] = tau;
@@ -52,7 +55,8 @@ struct MatrixBatch {
   }
 
   E* matrices;
-  double *diagonals, *couplings;
+  TridiagonalRow<double>* rows;
+  int* settled;  // for each matrix, the row at which it needed no more; 0 until then
   int side, count;
   E* carried;  // carried_elements for each matrix
   E* tiles;    // and tile_elements(side)
@@ -144,6 +148,7 @@ __global__ void __launch_bounds__(SquareCrew<width>::size, blocks)
   constexpr int turns = ceil_div(Matrix::side, warp_size), room = turns * warp_size;
   __shared__ __align__(64) std::byte memory[5 * room * sizeof(E)];
   __shared__ typename Matrix::Sums sums;
+  if (batch.end < batch.side && batch.settled[blockIdx.x] > 0) return;
   const Crew crew;
   Matrix matrix;
   matrix.each([&](int i, int j, E& held) { held = batch.entry(i, j); });
@@ -258,16 +263,17 @@ __global__ void __launch_bounds__(TileCrew::size)
 }
 
 template <class E, int width, int depth, int until, int blocks>
-void reduce_held(Stream stream, MatrixBatch<E>& batch) {
+void reduce_held(Stream stream, MatrixBatch<E>& batch, const std::function<void(int)>& after) {
   if (batch.end <= until) return;
   batch.begin = until;
   reduce_in_registers<E, width, depth, until, blocks>
       <<<batch.count, SquareCrew<width>::size, 0, stream>>>(batch);
-  batch.end = until;
+  after(batch.end = until);
 }
 
+/// Calls `after(first row)` each time that more rows are on their way, lastly with 0.
 template <class E>
-void tridiagonalise_on_gpu(Stream stream, MatrixBatch<E> batch) {
+void tridiagonalise_on_gpu(Stream stream, MatrixBatch<E> batch, const std::function<void(int)>& after) {
   batch.end = batch.side;
   if (tile_elements<E>(batch.side) > 0) {
     batch.begin = parts_in<E> == 1 ? widest_in_registers : 0;
@@ -278,16 +284,16 @@ void tridiagonalise_on_gpu(Stream stream, MatrixBatch<E> batch) {
     const int shared_tiles = lesser(triangle(tiles), greater(room, 0) / (tile_size * sizeof(E)));
     reduce_in_tiles<E><<<batch.count, TileCrew::size,
                          arena.used() + shared_tiles * tile_size * sizeof(E), stream>>>(batch, shared_tiles);
-    batch.end = batch.begin;
+    after(batch.end = batch.begin);
   }
   if constexpr (parts_in<E> == 1) {
     // The last argument is the blocks that an H100's multiprocessor has registers for.
     constexpr bool narrow = sizeof(E) == 4;
-    reduce_held<E, 11, 12, 110, narrow ? 3 : 2>(stream, batch);
-    reduce_held<E, 11, 10, 88, narrow ? 4 : 3>(stream, batch);
-    reduce_held<E, 8, 11, 64, narrow ? 8 : 4>(stream, batch);
-    reduce_held<E, 8, 8, 40, narrow ? 12 : 8>(stream, batch);
-    reduce_held<E, 5, 8, 0, narrow ? 24 : 16>(stream, batch);
+    reduce_held<E, 11, 12, 110, narrow ? 3 : 2>(stream, batch, after);
+    reduce_held<E, 11, 10, 88, narrow ? 4 : 3>(stream, batch, after);
+    reduce_held<E, 8, 11, 64, narrow ? 8 : 4>(stream, batch, after);
+    reduce_held<E, 8, 8, 40, narrow ? 12 : 8>(stream, batch, after);
+    reduce_held<E, 5, 8, 0, narrow ? 24 : 16>(stream, batch, after);
   }
 }
 

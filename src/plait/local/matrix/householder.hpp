@@ -113,11 +113,12 @@ PLAIT_INLINE void tridiagonalise(const Crew& crew, E* matrix, Range rows, StepVe
 
 enum class Towards : std::uint8_t { tridiagonal, original };
 
-/// Multiplies `vector` by Q* or by Q. Element j is only touched by member j of the crew, in turn.
+/// Multiplies `vector` by Q* or by Q, as far as they come from `rows`, less the first. Element j is
+/// only touched by member j of the crew, in turn.
 template <class E, class Crew>
-PLAIT_INLINE void reflect(const Crew& crew, const E* matrix, int side, Towards towards, E* vector) {
-  for (int step = 1; step < side; ++step) {
-    const int i = towards == Towards::original ? step : side - step;
+PLAIT_INLINE void reflect(const Crew& crew, const E* matrix, Range rows, Towards towards, E* vector) {
+  for (int step = 1; step < rows.size(); ++step) {
+    const int i = static_cast<int>(towards == Towards::original ? rows.begin + step : rows.end - step);
     const E* v = matrix + triangle(i);
     const bool has_last = (i - 1) % Crew::size == crew.rank;
     const E tau = towards == Towards::original ? v[i - 1] : conjugate(v[i - 1]);

@@ -34,8 +34,8 @@ template <int rows, class E>
 }
 
 template <class E, class Emit>
-void tridiagonalise_packs(E* matrix, int side, StepVectors<E> vectors, const Emit& emit) {
-  vectors.clear(Solo{}, side + 1);
+void tridiagonalise_packs(E* matrix, Range eliminated, StepVectors<E>& vectors, E& tau,
+                          const Emit& emit) {
   const auto pass = [matrix](int count, const StepVectors<E>& step) {
     constexpr int rows = vector_registers / 8 / parts_in<E>;
     int top = 0;
@@ -43,8 +43,7 @@ void tridiagonalise_packs(E* matrix, int side, StepVectors<E> vectors, const Emi
     for (; top < count; top += rows) pass_rows<rows>(matrix, top, step);
     for (int j = 0; j < count; ++j) step.row[j] = matrix[triangle(count - 1) + j];
   };
-  E tau{};
-  tridiagonalise<Solo, 0>(Solo{}, matrix, {0, side}, vectors, tau, pass, emit);
+  tridiagonalise<Solo, 0>(Solo{}, matrix, eliminated, vectors, tau, pass, emit);
 }
 
 }  // namespace

@@ -9,15 +9,20 @@
 namespace plait::local {
 
 template <class V>
+struct alignas(2 * sizeof(V) < 64 ? 2 * sizeof(V) : 64) TridiagonalRow {
+  V diagonal;
+  V coupling;  // with the row before
+};
+
+template <class V>
 struct Tridiagonal {
-  PLAIT_INLINE V trace_of(int rows) const {
+  PLAIT_INLINE V trace_of(int count) const {
     V sum{};
-    for (int i = 0; i < rows; ++i) sum += diagonal[i];
+    for (int i = 0; i < count; ++i) sum += rows[i].diagonal;
     return sum;
   }
 
-  Strided<V> diagonal;
-  Strided<V> coupling;  // of each row with the one before
+  Strided<TridiagonalRow<V>> rows;
   int side;
 };
 
@@ -48,9 +53,12 @@ PLAIT_INLINE void bisect(const Tridiagonal<V>& matrix, V low, V high, int rounds
     for (int k = 0; k < count; ++k) {
       x[k] = same_bits<V>(starts[k] + width), now[k] = all_lanes<V>(1), before[k] = V{};
     }
-    const auto step = [&](int i) {
+    const TridiagonalRow<V>* next = matrix.rows.data;
+    const auto step = [&] {
+      const TridiagonalRow<V> row = *next;
+      next += matrix.rows.stride;
       // Were it 0, a sequence that hit 0 would stay there.
-      const V link = matrix.coupling[i] * matrix.coupling[i] + 1e-40, own = matrix.diagonal[i];
+      const V link = row.coupling * row.coupling + 1e-40, own = row.diagonal;
       PLAIT_UNROLL
       for (int k = 0; k < count; ++k) {
         const V after = (own - x[k]) * now[k] - link * before[k];
@@ -59,7 +67,7 @@ PLAIT_INLINE void bisect(const Tridiagonal<V>& matrix, V low, V high, int rounds
       }
     };
     const int odd = matrix.side % steps_in_range;
-    for (int i = 0; i < odd; ++i) step(i);
+    for (int i = 0; i < odd; ++i) step();
     for (int first = odd; first < matrix.side; first += steps_in_range) {
       PLAIT_UNROLL
       for (int k = 0; k < count; ++k) {
@@ -68,11 +76,11 @@ PLAIT_INLINE void bisect(const Tridiagonal<V>& matrix, V low, V high, int rounds
         const V scale = same_bits<V>(Bits{} + (exponent - (Index{1} << 52)) - size);
         now[k] *= scale, before[k] *= scale;
       }
-      if constexpr (count == 1) {
+      if constexpr (count <= 2) {
         PLAIT_UNROLL
-        for (int i = 0; i < steps_in_range; ++i) step(first + i);
+        for (int i = 0; i < steps_in_range; ++i) step();
       } else {
-        for (int i = 0; i < steps_in_range; ++i) step(first + i);
+        for (int i = 0; i < steps_in_range; ++i) step();
       }
     }
     PLAIT_UNROLL
@@ -85,13 +93,13 @@ PLAIT_INLINE void bisect(const Tridiagonal<V>& matrix, V low, V high, int rounds
 /// The sum of all eigenvalues but the largest, which may dwarf them if it is the last row's.
 template <class V>
 PLAIT_INLINE V trace_without(const Tridiagonal<V>& matrix, V largest) {
-  const V rest = matrix.trace_of(matrix.side - 1), last = matrix.diagonal[matrix.side - 1];
+  const V rest = matrix.trace_of(matrix.side - 1), last = matrix.rows[matrix.side - 1].diagonal;
   const auto dominates = last > 4 * rest;
   // By a continued fraction, the largest eigenvalue less the last diagonal entry.
   const V x = dominates ? largest : largest + 1;
   V excess{};
   for (int i = 1; i < matrix.side; ++i) {
-    excess = matrix.coupling[i] * matrix.coupling[i] / (x - matrix.diagonal[i - 1] - excess);
+    excess = matrix.rows[i].coupling * matrix.rows[i].coupling / (x - matrix.rows[i - 1].diagonal - excess);
   }
   return rest - (dominates ? excess : largest - last);
 }
@@ -114,8 +122,8 @@ PLAIT_INLINE void filter(const Tridiagonal<V>& matrix, V centre, V width, V kept
     PLAIT_UNROLL
     for (int k = 0; k < ahead; ++k) {
       const int i = lesser(first + k, side - 1);
-      diagonal[k] = matrix.diagonal[i], given[k] = vector[i];
-      links[k] = i + 1 < side ? matrix.coupling[i + 1] : V{};
+      diagonal[k] = matrix.rows[i].diagonal, given[k] = vector[i];
+      links[k] = i + 1 < side ? matrix.rows[i + 1].coupling : V{};
     }
     PLAIT_UNROLL
     for (int k = 0; k < ahead; ++k) {

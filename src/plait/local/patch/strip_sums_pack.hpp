@@ -32,7 +32,10 @@ void sum_strips(const Slab& slab, const PatchPlan& plan, const Strip* strips, in
            ++addend) {
         Floats values[count];
         PLAIT_UNROLL
-        for (int k = 0; k < count; ++k) values[k] = load<Floats>(addend->row + first + k * lanes);
+        for (int k = 0; k < count; ++k) {
+          values[k] = load<Floats>(addend->row + first + k * lanes);
+          __builtin_prefetch(addend->row + first + (count + k) * lanes, 0, 2);
+        }
         sums.add(values, addend->ends_group, [&](int place) { return addend->weights[place]; });
       }
       Floats results[Strip::width][count];  // a copy, so that the sums stay in registers
