@@ -17,6 +17,10 @@ class AtomicFile {
 
   const std::filesystem::path& path() const { return temporary_.file().path(); }
   void append(std::span<const std::byte> bytes) { temporary_.file().append(bytes); }
+  /// Thread-safe.
+  void write_at(std::int64_t offset, std::span<const std::byte> bytes) {
+    temporary_.file().write_at(offset, bytes);
+  }
   void commit();
 
   /// Throws the FileError that the constructor would, without creating anything.

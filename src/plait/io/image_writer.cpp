@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
@@ -23,6 +24,7 @@ class ImageWriter::Part {
   }
 
   AtomicFile& file() { return file_; }
+  bool compressed() const { return deflater_.has_value(); }
 
   void append(std::span<const std::byte> bytes, const ForEach& for_each) {
     deflater_ ? deflater_->append(bytes, for_each) : file_.append(bytes);
@@ -63,6 +65,7 @@ ImageWriter::ImageWriter(const std::filesystem::path& path, std::vector<std::int
           : nifti_preamble(header.shape, space ? space->stored : Geometry{},
                            name.is_pair() ? Storage::pair : Storage::single, parts);
   (pair_header_ ? pair_header_ : voxels_)->append(std::as_bytes(std::span(preamble)), serial);
+  if (!pair_header_) first_byte_ = std::ssize(preamble);
 }
 
 ImageWriter::ImageWriter(ImageWriter&&) noexcept = default;
@@ -76,6 +79,15 @@ void ImageWriter::append(std::span<const float> values, const ForEach& for_each)
   }
   voxels_->append(std::as_bytes(values), for_each);
   values_left_ -= std::ssize(values);
+}
+
+bool ImageWriter::takes_any_order() const { return !voxels_->compressed(); }
+
+void ImageWriter::write_at(std::int64_t first, std::span<const float> values) {
+  if (!takes_any_order()) throw std::logic_error("ImageWriter::write_at: the file is compressed");
+  voxels_->file().write_at(first_byte_ + first * std::int64_t{sizeof(float)},
+                           std::as_bytes(values));
+  std::atomic_ref(values_left_) -= std::ssize(values);
 }
 
 void ImageWriter::commit() {

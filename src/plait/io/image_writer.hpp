@@ -27,7 +27,11 @@ class ImageWriter {
   /// The next values, first axis fastest. Each call is compressed by itself in blocks of 256 KiB,
   /// so a call needs several megabytes to keep many threads busy.
   void append(std::span<const float> values, const ForEach& for_each = serial);
-  /// Throws std::logic_error unless every value has been appended.
+  /// Whether `write_at` may be used, in place of `append`: the file is not compressed.
+  bool takes_any_order() const;
+  /// Values from number `first` on, each once. Thread-safe.
+  void write_at(std::int64_t first, std::span<const float> values);
+  /// Throws std::logic_error unless every value has been written.
   void commit();
 
  private:
@@ -35,6 +39,7 @@ class ImageWriter {
   std::unique_ptr<Part> voxels_;
   std::unique_ptr<Part> pair_header_;  // null unless the name is .hdr or .img
   std::int64_t values_left_ = 0;
+  std::int64_t first_byte_ = 0;  // of the voxels
 };
 
 }  // namespace plait::io

@@ -4,23 +4,27 @@
 
 namespace plait::local {
 
-PendingSeries::PendingSeries(const Series& input, Index frames, const std::filesystem::path& folder)
-    : input_(input), frames_(frames) {
-  if (folder.empty()) {
-    memory_ = HostBuffer(bytes_for(input, frames));
+PendingSeries::PendingSeries(io::ImageWriter writer, const Series& input, Index frames,
+                             Index memory, const std::filesystem::path& scratch_folder)
+    : writer_(std::move(writer)), input_(input), frames_(frames) {
+  if (is_direct()) return;
+  if (const Index bytes = input.voxels() * frames * input.parts * sizeof(float); bytes <= memory) {
+    memory_ = HostBuffer(bytes_held_ = bytes);
   } else {
-    file_.emplace(folder);
+    file_.emplace(scratch_folder);
   }
 }
 
 Sink PendingSeries::sink() {
+  if (is_direct()) return {.write = std::bind_front(&io::ImageWriter::write_at, &writer_)};
   if (!file_) return {memory_.data<float>()};
   return {.write = [this](Index first, std::span<const float> values) {
     file_->write_at(first * Index{sizeof(float)}, std::as_bytes(values));
   }};
 }
 
-void PendingSeries::write(Context& ctx, io::ImageWriter& writer, const Progress& progress) const {
+io::ImageWriter PendingSeries::finish(Context& ctx, const Progress& progress) {
+  if (is_direct()) return std::move(writer_);
   const Index frame = input_.voxels() * input_.parts, size = frame * frames_;
   const bool reversed = input_.order == Order::time_fastest;
   // Enough for every thread to compress a few blocks, and whole frames if they must be reordered.
@@ -44,10 +48,11 @@ void PendingSeries::write(Context& ctx, io::ImageWriter& writer, const Progress&
         });
         values = std::span(buffer).first(count);
       }
-      writer.append(values, on_task_threads);
+      writer_.append(values, on_task_threads);
     };
     with_own_errors([&] { ctx.on_host("write", append).wait(); });
   }
+  return std::move(writer_);
 }
 
 void on_task_threads(Index count, const std::function<void(Index)>& function) {

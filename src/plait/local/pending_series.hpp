@@ -29,24 +29,29 @@ std::vector<T> reverse_axes(std::span<const T> values, const std::array<Index, 3
   return result;
 }
 
-/// A series of results, which arrives in slabs but must be written frame by frame. It waits in
-/// memory or, given a folder, in a file there.
+/// A series of results on its way to a file. It arrives in slabs; unless the file takes those as
+/// they come, it waits in memory, or else in a scratch file, to be written frame by frame.
 class PendingSeries {
  public:
-  PendingSeries(const Series& input, Index frames, const std::filesystem::path& folder = {});
+  /// Takes at most `memory` bytes.
+  PendingSeries(io::ImageWriter writer, const Series& input, Index frames, Index memory,
+                const std::filesystem::path& scratch_folder);
 
-  static Index bytes_for(const Series& input, Index frames) {
-    return input.voxels() * frames * input.parts * Index{sizeof(float)};
-  }
-
-  Index frames() const { return frames_; }
+  Index bytes_held() const { return bytes_held_; }
   /// Valid while this lives, unmoved.
   Sink sink();
-  void write(Context& ctx, io::ImageWriter& writer, const Progress& progress) const;
+  /// Writes what is waiting, and returns the writer, for `commit`.
+  io::ImageWriter finish(Context& ctx, const Progress& progress);
 
  private:
+  bool is_direct() const {
+    return writer_.takes_any_order() && input_.order == Order::time_slowest;
+  }
+
+  io::ImageWriter writer_;
   Series input_;
   Index frames_;
+  Index bytes_held_ = 0;
   HostBuffer memory_;
   std::optional<io::ScratchFile> file_;
 };

@@ -106,11 +106,13 @@ Index Scan::memory_left() const {
 
 Sink Scan::sink_for(const fs::path& path, Index frames) {
   if (path.empty()) return {};
-  pending_path_ = path;
-  const Index bytes = PendingSeries::bytes_for(series(), frames), budget = memory_left();
-  const bool fits = bytes <= budget / 2;
-  if (fits) working_memory_ = budget - bytes;
-  return pending_.emplace(series(), frames, fits ? fs::path() : scratch_folder_).sink();
+  const auto [nx, ny, nz, length] = series().shape;
+  const Index budget = memory_left();
+  pending_.emplace(
+      io::ImageWriter(path, {nx, ny, nz, frames}, space_, options_.force, series().parts), series(),
+      frames, budget / 2, scratch_folder_);
+  if (pending_->bytes_held() > 0) working_memory_ = budget - pending_->bytes_held();
+  return pending_->sink();
 }
 
 std::array<double, 3> Scan::voxel_size_mm() const {
@@ -225,7 +227,7 @@ std::string Scan::device_description() const {
                      name_of(simd_level()));
 }
 
-void Scan::write(std::initializer_list<Map> maps) const {
+void Scan::write(std::initializer_list<Map> maps) {
   const auto [nx, ny, nz, length] = source_.series.shape;
   std::vector<io::ImageWriter> writers;
   for (const Map& map : maps) {
@@ -237,12 +239,7 @@ void Scan::write(std::initializer_list<Map> maps) const {
       writer.append(reverse_axes(map.values, {nz, ny, nx}));
     }
   }
-  if (pending_) {
-    pending_->write(*context_,
-                    writers.emplace_back(pending_path_, std::vector{nx, ny, nz, pending_->frames()},
-                                         space_, options_.force, series().parts),
-                    options_.progress);
-  }
+  if (pending_) writers.push_back(pending_->finish(*context_, options_.progress));
   if (options_.progress) options_.progress("writing", 1);  // the last chance to stop
   for (io::ImageWriter& writer : writers) writer.commit();
 }

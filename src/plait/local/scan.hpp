@@ -74,7 +74,7 @@ class Scan {
     std::span<const float> values;      // in the series' order
   };
   /// Writes every map, and the series, before it lets any appear.
-  void write(std::initializer_list<Map> maps) const;
+  void write(std::initializer_list<Map> maps);
 
  private:
   template <class T>
@@ -94,7 +94,6 @@ class Scan {
   HostBuffer inflated_;
   std::optional<io::ScratchFile> spilled_;
   std::optional<PendingSeries> pending_;
-  std::filesystem::path pending_path_;
   std::unique_ptr<Context> context_;
 };
 

@@ -54,9 +54,10 @@ template <class E>
 __global__ void __launch_bounds__(FormingCrew::size)
     gather(const __grid_constant__ Batch<E> batch) {
   extern __shared__ __align__(64) std::byte memory[];
+  Arena arena(memory);
+  const PairSources<RealOf<E>> sources(arena, batch.plan.size());
   batch.patch(blockIdx.x)
-      .gather(FormingCrew{}, reinterpret_cast<RealOf<E>*>(memory),
-              batch.matrices.matrix(blockIdx.x));
+      .gather(FormingCrew{}, sources, arena.take<RealOf<E>>(0), batch.matrices.matrix(blockIdx.x));
   batch.complete(FormingCrew{});
 }
 
@@ -85,7 +86,8 @@ __global__ void turn(const __grid_constant__ Batch<E> batch) {
     batch.patch(number).start(Warp{}, matrix, vector, filtered);
   } else {
     const auto element = [&](int i) { return static_cast<RealOf<E>>(filtered[i]); };
-    batch.patch(number).finish(Warp{}, matrix, batch.matrices.settled[number], element, vector, vector + side, batch.mixtures);
+    batch.patch(number).finish(Warp{}, matrix, batch.matrices.settled[number], element, vector,
+                               vector + side, batch.mixtures);
   }
 }
 
@@ -110,7 +112,8 @@ struct Quartet {
 constexpr int cutting_threads = 128;
 
 template <class E>
-__global__ void __launch_bounds__(cutting_threads) prepare_cut(const __grid_constant__ Batch<E> batch) {
+__global__ void __launch_bounds__(cutting_threads)
+    prepare_cut(const __grid_constant__ Batch<E> batch) {
   const int number = blockIdx.x * cutting_threads + threadIdx.x;
   if (number < batch.patches.size) add_means(batch.plan, batch.spectrum(number));
 }
@@ -119,7 +122,8 @@ template <class E>
 __global__ void __launch_bounds__(cutting_threads, 5) cut(const __grid_constant__ Batch<E> batch) {
   const int number = (blockIdx.x * cutting_threads + threadIdx.x) / Quartet::size;
   if (number >= batch.patches.size) return;
-  NoiseCut<double, Quartet>(batch.slab, batch.plan, batch.patches, number, batch.spectrum(number)).apply();
+  NoiseCut<double, Quartet>(batch.slab, batch.plan, batch.patches, number, batch.spectrum(number))
+      .apply();
 }
 
 template <class E>
@@ -128,7 +132,8 @@ __global__ void __launch_bounds__(cutting_threads) sift(const __grid_constant__ 
   if (number < batch.patches.size) leave_noise(batch.plan, batch.spectrum(number));
 }
 
-__global__ void __launch_bounds__(cutting_threads) settle(const __grid_constant__ Batch<float> batch, int known) {
+__global__ void __launch_bounds__(cutting_threads)
+    settle(const __grid_constant__ Batch<float> batch, int known) {
   const int number = blockIdx.x * cutting_threads + threadIdx.x;
   if (number < batch.patches.size && batch.matrices.settled[number] == 0 &&
       find_largest(batch.slab, batch.plan, batch.patches, number, batch.spectrum(number), known,
@@ -166,7 +171,8 @@ __global__ void __launch_bounds__(block_strips* warp_size)
       }
     }
   };
-  sum_strip<true>(slab, plan.patch, strip, {mixtures.weights, patches.first_number}, capacity, write);
+  sum_strip<true>(slab, plan.patch, strip, {mixtures.weights, patches.first_number}, capacity,
+                  write);
 }
 
 template <class E>
@@ -178,7 +184,8 @@ void find_all(Stream stream, const Batch<E>& batch) {
     const OuterProducts<E> products(arena, plan.side(), batch.patches.pitch);
     multiply<E><<<count, MultiplyingCrew::size, arena.used(), stream>>>(batch);
   } else {
-    gather<E><<<count, FormingCrew::size, plan.size() * sizeof(double), stream>>>(batch);
+    gather<E><<<count, FormingCrew::size, 2 * round_up(plan.size() * sizeof(double), 64), stream>>>(
+        batch);
   }
   const int cutting_blocks = ceil_div(count, cutting_threads);
   tridiagonalise_on_gpu(stream, batch.matrices, [&]([[maybe_unused]] int known) {
@@ -204,7 +211,8 @@ void find_all(Stream stream, const Batch<E>& batch) {
   if (plan.by_time) return;
   const int capacity = AddendList<true>::capacity_for(mix, plan.patch);
   mix<<<ceil_div(batch.patches.strip_count, block_strips), block_strips * warp_size,
-        AddendList<true>::block_bytes(capacity), stream>>>(batch.slab, plan, batch.patches, batch.mixtures, capacity);
+        AddendList<true>::block_bytes(capacity), stream>>>(batch.slab, plan, batch.patches,
+                                                           batch.mixtures, capacity);
 }
 
 }  // namespace

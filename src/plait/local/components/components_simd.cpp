@@ -21,6 +21,7 @@ class PackComponents {
       : plan_(plan),
         matrix_(arena.take<E>(triangle(plan.side()))),
         scales_(arena.take<V>(plan.side())),
+        sources_(arena, plan.size()),
         vectors_(arena, plan.side() + 1),
         products_(arena, plan.side(), plan.by_time ? plan.patch.stencil.size() : 0),
         rows_(arena.take<TridiagonalRow<Doubles>>(halves * plan.side())),
@@ -59,15 +60,14 @@ class PackComponents {
   void find_pack(const Slab& slab, const Patches& patches, int first) const {
     const PatchMatrix<E> patch(slab, plan_, patches, first);
     plan_.by_time ? patch.multiply(Solo{}, products_, matrix_)
-                  : patch.gather(Solo{}, scales_, matrix_);
+                  : patch.gather(Solo{}, sources_, scales_, matrix_);
     StepVectors<E> vectors = vectors_;
     vectors.clear(Solo{}, plan_.side() + 1);
     E tau{};
     const Spectrum<Doubles> low = spectrum(0), high = spectrum(halves - 1);
     if constexpr (halves == 1) {
-      tridiagonalise_packs(matrix_, {0, plan_.side()}, vectors, tau, [&](int i, V own, V link) {
-        low.matrix.rows[i] = {own, link};
-      });
+      tridiagonalise_packs(matrix_, {0, plan_.side()}, vectors, tau,
+                           [&](int i, V own, V link) { low.matrix.rows[i] = {own, link}; });
       add_means(plan_, low);
       NoiseCut<Doubles, AllAtOnce>(slab, plan_, patches, first, low).apply();
       if (slab.out.data == nullptr) return;
@@ -99,6 +99,7 @@ class PackComponents {
   const ComponentPlan& plan_;
   E* matrix_;
   V* scales_;
+  PairSources<V> sources_;
   StepVectors<E> vectors_;
   OuterProducts<E> products_;
   TridiagonalRow<Doubles>* rows_;

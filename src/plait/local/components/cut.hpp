@@ -17,7 +17,8 @@ struct Spectrum {
     return (1 + filter_vectors + plan.patch.format.parts) * plan.side() + found_together + 2;
   }
 
-  PLAIT_INLINE Spectrum(const ComponentPlan& plan, Strided<TridiagonalRow<V>> rows, Strided<V> memory)
+  PLAIT_INLINE Spectrum(const ComponentPlan& plan, Strided<TridiagonalRow<V>> rows,
+                        Strided<V> memory)
       : matrix{rows, plan.by_time && plan.denoises() ? plan.side() : plan.size()},
         room(memory),
         eigenvalues(room.from(filter_vectors * plan.side())),
@@ -27,7 +28,7 @@ struct Spectrum {
   Tridiagonal<V> matrix;
   Strided<V> room;
   Strided<V> eigenvalues;  // the largest first, as far as they are known
-  Strided<V> cut;  // the rank, and the noise's largest eigenvalue
+  Strided<V> cut;          // the rank, and the noise's largest eigenvalue
   Strided<V> vector;       // the real parts, then any imaginary ones
 };
 
@@ -89,7 +90,8 @@ template <class V>
 PLAIT_INLINE void add_means(const ComponentPlan& plan, const Spectrum<V>& spectrum) {
   if (plan.by_time) return;
   const V mean = spectrum.matrix.rows[plan.size()].coupling;
-  spectrum.matrix.rows[plan.size() - 1].diagonal += mean * mean * all_lanes<V>(plan.patch.format.length);
+  spectrum.matrix.rows[plan.size() - 1].diagonal +=
+      mean * mean * all_lanes<V>(plan.patch.format.length);
 }
 
 /// Takes the signal from the vector: a notch at each of its eigenvalues, far narrower than their
@@ -125,7 +127,14 @@ class NoiseCut {
   }
 
   PLAIT_INLINE void apply() {
-    find_rank();
+    // The noise's eigenvalues are what the others leave of the trace. If that is little, they must
+    // be found again with all the digits that there are.
+    const V varying = spectrum_.matrix.trace_of(spectrum_.matrix.side - 1);
+    for (rounds_ = 38;; rounds_ = 54, known_ = 0) {
+      find_rank();
+      const V left = variance_ * long_side_ * (short_side_ - rank_);
+      if (rounds_ == 54 || !any_lane(short_side_ > 0 && left < 1e-4 * varying)) break;
+    }
     const Tridiagonal<V>& matrix = spectrum_.matrix;
     const V rounded = matrix.trace_of(matrix.side - (plan_.rounds_mean ? 0 : 1));
     const auto deficient = short_side_ > 0 && smallest_ * short_side_ < 1e-13 * rounded;
@@ -151,8 +160,7 @@ class NoiseCut {
 
   template <int count>
   PLAIT_INLINE void find(V (&places)[count]) const {
-    // To 1e-14 or so: the noise's eigenvalues are what is left of the trace after the others.
-    Finder::find(spectrum_.matrix, all_lanes<V>(least_eigenvalue), high_, 53, places);
+    Finder::find(spectrum_.matrix, all_lanes<V>(least_eigenvalue), high_, rounds_, places);
   }
 
   /// The first few come with the smallest.
@@ -223,6 +231,7 @@ class NoiseCut {
   V short_side_, long_side_, unit_, high_;
   V smallest_{}, rank_{}, first_noise_{}, variance_{};
   int known_ = 0;
+  int rounds_ = 0;  // 38 give about 1e-10, and 54 about 1e-15
 };
 
 }  // namespace plait::local

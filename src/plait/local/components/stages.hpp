@@ -30,12 +30,15 @@ class PatchMatrix {
 
   /// `scales` has room for every neighbour.
   template <class Crew>
-  PLAIT_INLINE void gather(const Crew& crew, V* scales, E* matrix) const {
+  PLAIT_INLINE void gather(const Crew& crew, const PairSources<V>& sources, V* scales,
+                           E* matrix) const {
     const int size = plan_.size();
     for (int j = crew.rank; j < size; j += Crew::size) scales[j] = scale_of(j);
+    sources.find(crew, slab_, patches_, first_);
     crew.sync();
-    gather_pairs<E>(crew, slab_, plan_.pairs, patches_, first_, 0, scales,
-                    [&](int i, int j, const E& product) { matrix[triangle(i) + j] = product; });
+    sources.template gather<E>(
+        crew, slab_, plan_.pairs, 0, scales,
+        [&](int i, int j, const E& product) { matrix[triangle(i) + j] = product; });
     for (int j = crew.rank; plan_.denoises() && j <= size; j += Crew::size) {
       matrix[triangle(size) + j] = j < size ? mean_of(j) * inverse_unit() : E{};
     }
@@ -84,10 +87,11 @@ class PatchMatrix {
     }
   }
 
-  /// `filtered(i)` gives the filtered vector, which is 0 before row `known`. `vector` and `centre` are room.
+  /// `filtered(i)` gives the filtered vector, which is 0 before row `known`. `vector` and `centre`
+  /// are room.
   template <class Crew, class Filtered>
-  PLAIT_INLINE void finish(const Crew& crew, const E* matrix, int known, const Filtered& filtered, E* vector,
-                           E* centre, const Mixtures& mixtures) const {
+  PLAIT_INLINE void finish(const Crew& crew, const E* matrix, int known, const Filtered& filtered,
+                           E* vector, E* centre, const Mixtures& mixtures) const {
     const int side = plan_.side();
     for (int j = crew.rank; j < side; j += Crew::size) {
       const bool is_set = j >= known && (j < plan_.size() || plan_.denoises());
@@ -96,7 +100,8 @@ class PatchMatrix {
     reflect(crew, matrix, {known, side}, Towards::original, vector);
     describe_centre(crew, centre);
     V overlap{};
-    for (int j = crew.rank; j < plan_.size(); j += Crew::size) overlap += part_of(vector[j] * centre[j], 0);
+    for (int j = crew.rank; j < plan_.size(); j += Crew::size)
+      overlap += part_of(vector[j] * centre[j], 0);
     const V sign = crew.sum(overlap) < 0 ? all_lanes<V>(-1) : all_lanes<V>(1);
     // The notches have left the noise.
     for (int j = crew.rank; j < side; j += Crew::size) {
@@ -154,7 +159,8 @@ class PatchMatrix {
       });
     }
     if (length % step == begin) {
-      vector[length] = plan_.denoises() ? mean * (inverse_unit() * root(all_lanes<V>(length))) : E{};
+      vector[length] =
+          plan_.denoises() ? mean * (inverse_unit() * root(all_lanes<V>(length))) : E{};
     }
   }
 

@@ -27,10 +27,10 @@ class PatchClassifier {
       : plan_(plan),
         size_(plan.patch.stencil.size()),
         side_(round_up(size_, Cholesky<V>::panel)),
-        pitch_(fitting_of(plan) == Fitting::ridge_permuted ? solved_at_once
-                                                                     : plan.fitted()),
+        pitch_(fitting_of(plan) == Fitting::ridge_permuted ? solved_at_once : plan.fitted()),
         matrix_(arena, plan.classifier == Classifier::bayes ? 0 : side_),
         series_(arena.take<const float*>(lanes_in<V> * side_)),
+        sources_(arena, size_),
         present_(arena.take<V>(side_)),
         means_(arena.take<V>(side_)),
         weights_(arena.take<V>(side_ * pitch_)),
@@ -51,6 +51,7 @@ class PatchClassifier {
         series_[lane * side_ + j] = plan_.samples.samples(slab.ring, row);
       }
     }
+    if (plan_.classifier != Classifier::bayes) sources_.find(crew, slab, patches, first);
     for (int i = crew.rank; i < lanes_in<V> * plan_.pitch(); i += Crew::size) accuracies_[i] = 0;
     for (int f = 0; f < plan_.samples.folds.size; ++f) {
       const Round<Crew> round{crew, slab, patches, first, f, slab.tables[plan_.samples.folds][f]};
@@ -124,10 +125,10 @@ class PatchClassifier {
     const double count = round.fold.training_size;
     const Cholesky<V> matrix = matrix_;
     const V* const means = means_;
-    gather_pairs<V>(round.crew, round.slab, plan_.pairs, round.patches, round.first, round.number,
-                    present_, [&](int i, int j, V product) {
-                      matrix(i, j) = adjust(i, j, product - count * means[i] * means[j]);
-                    });
+    sources_.template gather<V>(
+        round.crew, round.slab, plan_.pairs, round.number, present_, [&](int i, int j, V product) {
+          matrix(i, j) = adjust(i, j, product - count * means[i] * means[j]);
+        });
     for (int i = size_; i < side_; ++i) {
       for (int j = round.crew.rank; j <= i; j += Crew::size) matrix(i, j) = V{};
     }
@@ -141,6 +142,12 @@ class PatchClassifier {
     matrix_.template factorise<rows>(crew, ridge);
   }
 
+  template <class Crew>
+  PLAIT_INLINE void solve_weights(const Crew& crew) const {
+    crew.in_brief(
+        [&](const auto& few) { matrix_.template solve<false>(few, weights_, pitch_, pitch_); });
+  }
+
   /// Scores are scaled to add up to 1, which changes no prediction.
   template <class Crew>
   PLAIT_INLINE void ridge(const Round<Crew>& round, bool permuted) const {
@@ -151,7 +158,7 @@ class PatchClassifier {
       biases_[k] = all_lanes<V>(class_size(round, k, 0) / round.fold.training_size);
     }
     load_shifts(round, 0, weights_);
-    matrix_.solve(round.crew, weights_, pitch_, pitch_);
+    solve_weights(round.crew);
     test<false>(round, 0);
   }
 
@@ -173,7 +180,7 @@ class PatchClassifier {
     factorise(crew, greatest(plan_.penalty * crew.sum(trace) / count, all_lanes<V>(1e-100)));
     for (int i = crew.rank; i < side_ * pitch_; i += Crew::size) weights_[i] = shifts_[i];
     crew.sync();
-    matrix_.solve(crew, weights_, pitch_, pitch_);
+    solve_weights(crew);
     for (int k = crew.rank; k < pitch_; k += Crew::size) {
       V distance{};
       for (int j = 0; j < side_; ++j)
@@ -287,7 +294,7 @@ class PatchClassifier {
         }
       }
       crew.sync();
-      matrix_.solve(crew, weights_, count, solved_at_once);
+      matrix_.template solve<true>(crew, weights_, count, solved_at_once);
       each_centre<V>(round.patches, round.first, [&](int lane, const Centre&) {
         for (int first = crew.rank * lanes_in<V>; first < plan_.labellings;
              first += Crew::size * lanes_in<V>) {
@@ -344,6 +351,7 @@ class PatchClassifier {
   const Cholesky<V> matrix_;
   const float**
       series_;  // each lane's samples; the centre's stand for a neighbour that is not usable
+  const PairSources<V> sources_;
   V *present_, *means_, *weights_, *shifts_, *biases_;
   double* accuracies_;
 };

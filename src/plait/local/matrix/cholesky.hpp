@@ -22,9 +22,15 @@ class Cholesky {
   template <int rows, class Crew>
   PLAIT_INLINE void factorise(const Crew& crew, V floor) const {
     for (int left = 0; left < side_; left += panel) {
+#if __CUDA_ARCH__ >= 900
+      for (int top = left + crew.row * 16; top < side_; top += Crew::rows * 16) {
+        subtract_by_warp(top, left, crew.column);
+      }
+#else
       for (int top = left + crew.rank * rows; top < side_; top += Crew::size * rows) {
         subtract_earlier<rows>(top, left);
       }
+#endif
       crew.sync();
       if (left + panel + crew.rank < side_ || crew.rank == 0) {
         const Corner corner = factorise_corner(left, floor);
@@ -37,14 +43,15 @@ class Cholesky {
     }
   }
 
-  /// Replaces `count` columns, whose rows are `pitch` apart, by the solutions.
-  template <class Crew>
+  /// Replaces `count` columns, whose rows are `pitch` apart, by the solutions. Members go across
+  /// the columns if those are `wide`, and down the rows if not.
+  template <bool wide, class Crew>
   PLAIT_INLINE void solve(const Crew& crew, V* columns, int count, int pitch) const {
     for (int top = 0; top < side_; top += panel) {
-      substitute<false>(crew, top, top + panel, side_, columns, count, pitch);
+      substitute<false, wide>(crew, top, top + panel, side_, columns, count, pitch);
     }
     for (int top = side_ - panel; top >= 0; top -= panel) {
-      substitute<true>(crew, top, 0, top, columns, count, pitch);
+      substitute<true, wide>(crew, top, 0, top, columns, count, pitch);
     }
   }
 
@@ -90,6 +97,23 @@ class Cholesky {
     }
   }
 
+#if __CUDA_ARCH__ >= 900
+  __device__ __forceinline__ void subtract_by_warp(int top, int left, int lane) const {
+    const int g = lane / 4, c = lane % 4;
+    V* const rows[] = {&(*this)(min(top + g, side_ - 1), 0),
+                       &(*this)(min(top + g + 8, side_ - 1), 0)};
+    const V* const pivots = &(*this)(left + g % panel, 0);
+    double sums[2][2] = {};
+#pragma unroll 2
+    for (int k = c; k < left; k += 4) add_matrix_product(sums, rows[0][k], rows[1][k], pivots[k]);
+#pragma unroll
+    for (int k = 0; k < 4; ++k) {
+      const int i = top + g + k / 2 * 8, j = left + 2 * c + k % 2;
+      if (2 * c < panel && i < side_ && j <= i) rows[k / 2][j] -= sums[k / 2][k % 2];
+    }
+  }
+#endif
+
   PLAIT_INLINE Corner factorise_corner(int left, V floor) const {
     Corner corner;
     V* const l = corner.entries;
@@ -108,15 +132,14 @@ class Cholesky {
   }
 
   /// Solves for the panel at `top`, and takes it from the rows from `begin` to `end`.
-  template <bool transposed, class Crew>
+  template <bool transposed, bool wide, class Crew>
   PLAIT_INLINE void substitute(const Crew& crew, int top, int begin, int end, V* columns, int count,
                                int pitch) const {
     for (int c = crew.rank; c < count; c += Crew::size) {
       corners_[top / panel].template solve<transposed>(columns + top * pitch + c, pitch);
     }
     crew.sync();
-    // Members go across the columns if there are enough, and down the rows if not.
-    const int across = 2 * count >= Crew::columns ? Crew::columns : 1;
+    constexpr int across = wide ? Crew::columns : 1;
     for (int c = crew.rank % across; c < count; c += across) {
       V solved[panel];
       PLAIT_UNROLL

@@ -12,6 +12,11 @@ struct Solo {
   static constexpr int rank = 0, row = 0, column = 0;
 
   PLAIT_INLINE void sync() const {}
+  /// Calls `function(crew)` with as few members as have no barrier between them, then waits.
+  template <class Function>
+  PLAIT_INLINE void in_brief(const Function& function) const {
+    function(*this);
+  }
   template <class T>
   PLAIT_INLINE T sum(const T& value) const {
     return value;
@@ -28,6 +33,12 @@ struct Warps {
   static constexpr int size = warps * warp_size, rows = warps, columns = warp_size;
 
   __device__ void sync() const { warps == 1 ? __syncwarp() : __syncthreads(); }
+
+  template <class Function>
+  __device__ __forceinline__ void in_brief(const Function& function) const {
+    if (row == 0) function(Warps<1>{});
+    sync();
+  }
 
   /// Every member gets the same bits.
   template <class T>
@@ -53,10 +64,28 @@ struct Warps {
   int rank = threadIdx.x % size, row = rank / warp_size, column = rank % warp_size;
 };
 using Warp = Warps<1>;
+
+#if __CUDA_ARCH__ >= 900
+/// Adds the product of a warp's 16 x 4 and 4 x 8 matrices to its 16 x 8. With g = lane / 4 and
+/// c = lane % 4, a lane has (g, c) and (g + 8, c) of the first, (c, g) of the second, and columns
+/// 2c and 2c + 1 of the sum's rows g and g + 8.
+__device__ __forceinline__ void add_matrix_product(double (&sums)[2][2], double upper, double lower,
+                                                   double right) {
+  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
+      "{%0,%1,%2,%3};"
+      : "+d"(sums[0][0]), "+d"(sums[0][1]), "+d"(sums[1][0]), "+d"(sums[1][1])
+      : "d"(upper), "d"(lower), "d"(right));
+}
+#endif
 #endif
 
 /// Where row i starts in a triangle that is stored row by row, each up to its diagonal.
-PLAIT_INLINE constexpr int triangle(int i) { return i * (i + 1) / 2; }
+PLAIT_INLINE constexpr int triangle(int i) { return i * (i + 1) >> 1; }
+
+/// The row of a triangle's entry, for those below 2^21.
+PLAIT_INLINE int row_of_entry(int entry) {
+  return (static_cast<int>(std::sqrt(static_cast<float>(8 * entry + 1))) - 1) / 2;
+}
 
 /// Calls `function(i, j)` for each j <= i < side, on one member.
 template <class Crew, class Function>

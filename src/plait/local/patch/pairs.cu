@@ -1,5 +1,6 @@
 // Products of pairs on the GPU, always in double. A warp multiplies its own brick with several of
-// partners. A block's bricks lie side by side, so that most of their rows come from the first cache.
+// partners. A block's bricks lie side by side, so that most of their rows come from the first
+// cache.
 #include "plait/local/patch/pairs.hpp"
 
 namespace plait::local {
@@ -34,11 +35,7 @@ __device__ __forceinline__ void add_products(const float* const (&own)[2],
     for (int s = 0; s < 4; ++s) {
 #pragma unroll
       for (int k = 0; k < warp_bricks; ++k) {
-        auto& [upper, lower] = sums[k];
-        asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
-            "{%0,%1,%2,%3};"
-            : "+d"(upper[0]), "+d"(upper[1]), "+d"(lower[0]), "+d"(lower[1])
-            : "d"(a[0][s]), "d"(a[1][s]), "d"(b[k][s]));
+        add_matrix_product(sums[k], a[0][s], a[1][s], b[k][s]);
       }
     }
   }
@@ -62,13 +59,14 @@ __device__ __forceinline__ void add_products(const float* const (&own)[2],
 }
 
 template <class Real>
-__global__ void __launch_bounds__(block_owns* block_groups* warp_size, 2)
+__global__ void __launch_bounds__(block_owns * block_groups * warp_size, 2)
     multiply(const __grid_constant__ Slab slab, const __grid_constant__ PairPlan plan, int across,
              int down, int first_z) {
   const int lane = threadIdx.x % warp_size, warp = threadIdx.x / warp_size;
   const int parts = ceil_div(plan.bricks.size, block_groups * warp_bricks);
   const int first = (blockIdx.x % parts * block_groups + warp / block_owns) * warp_bricks;
-  const int place = blockIdx.x / parts, x = (place % across * block_owns + warp % block_owns) * shape.own;
+  const int place = blockIdx.x / parts,
+            x = (place % across * block_owns + warp % block_owns) * shape.own;
   const int y = place / across % down * shape.lines, z = first_z + place / across / down;
   if (first >= plan.bricks.size) return;
 
@@ -101,7 +99,8 @@ __global__ void __launch_bounds__(block_owns* block_groups* warp_size, 2)
 #pragma unroll
     for (int k = 0; k < 2 * warp_bricks; ++k) {
       if (first + k / 2 >= plan.bricks.size) return;
-      const int pair = ((first + k / 2) * own_size + lane / 4 + k % 2 * 8) * partner_size + lane % 4 * 2;
+      const int pair =
+          ((first + k / 2) * own_size + lane / 4 + k % 2 * 8) * partner_size + lane % 4 * 2;
       function(PairKeeper<Real, 2>(slab, own_rows[k % 2], slab.tables[plan.brick_places] + pair),
                k / 2, k % 2);
     }

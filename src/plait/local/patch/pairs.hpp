@@ -87,38 +87,76 @@ class PairKeeper {
   const int* places_ = nullptr;
 };
 
-/// Calls `function(i, j, product)` for the triangle of each lane's Gram matrix, in one segment.
-/// The product is of row j with the conjugate of row i, times `scales` i and j. Those must be 0 for
-/// neighbours that are not usable.
-template <class E, class Crew, class Function>
-PLAIT_INLINE void gather_pairs(const Crew& crew, const Slab& slab, const PairPlan& plan,
-                               const Patches& patches, int first, int segment,
-                               const RealOf<E>* scales, const Function& function) {
-  using V = RealOf<E>;
-  using Real = NumberOf<V>;
-  const int count = plan.count;
-  for (int i = crew.row; i < patches.pitch; i += Crew::rows) {
-    const Real* products[lanes_in<V>];
-    PLAIT_UNROLL
+/// Where the products of each neighbour lie, for a pack of patches.
+template <class V>
+class PairSources {
+ public:
+  PLAIT_INLINE PairSources(Arena& arena, int neighbours)
+      : size_(neighbours), products_(arena.take<Source>(neighbours)) {}
+
+  /// The crew must wait for each other before `gather`.
+  template <class Crew>
+  PLAIT_INLINE void find(const Crew& crew, const Slab& slab, const Patches& patches,
+                         int first) const {
     for (int lane = 0; lane < lanes_in<V>; ++lane) {
-      const int row = patches.rows_of(first + lane)[i];
-      products[lane] = slab.ring.pairs_of<Real>(
-                           row == TileGrid::absent ? patches.centre(first + lane).row : row) +
-                       Index{segment} * count;
-    }
-    const int* places = slab.tables[plan.entry_places] + triangle(i);
-    const V own_scale = scales[i];
-    for (int j = crew.column; j <= i; j += Crew::columns) {
-      const V scale = own_scale * scales[j];
-      const Index place = places[j];
-      function(i, j, each_part<E>([&](int part) {
-                 const V product =
-                     each_lane<V>([&](int lane) { return products[lane][place + part * count]; });
-                 return scale != 0 ? product * scale : V{};
-               }));
+      const int *rows = patches.rows_of(first + lane), own = patches.centre(first + lane).row;
+      for (int i = crew.rank; i < size_; i += Crew::size) {
+        products_[i].in[lane] =
+            slab.ring.pairs_of<Real>(rows[i] == TileGrid::absent ? own : rows[i]);
+      }
     }
   }
-}
+
+  /// Calls `function(i, j, product)` for the triangle of the Gram matrix in one segment. The
+  /// product is of row j with the conjugate of row i, times `scales` i and j. Those must be 0 for
+  /// neighbours that are not usable.
+  template <class E, class Crew, class Function>
+  PLAIT_INLINE void gather(const Crew& crew, const Slab& slab, const PairPlan& plan, int segment,
+                           const V* scales, const Function& function) const {
+    const int* const places = slab.tables[plan.entry_places];
+    const int count = plan.count, entries = triangle(size_);
+    const auto product = [&](const Source& source, int entry, V scale) {
+      const int place = places[entry] + segment * count;
+      return each_part<E>([&](int part) {
+        const V value =
+            each_lane<V>([&](int lane) { return source.in[lane][place + part * count]; });
+        return scale != 0 ? value * scale : V{};
+      });
+    };
+    if constexpr (Crew::size == 1) {
+      for (int i = 0; i < size_; ++i) {
+        const Source source = products_[i];
+        for (int j = 0; j <= i; ++j)
+          function(i, j, product(source, triangle(i) + j, scales[i] * scales[j]));
+      }
+    } else {
+      constexpr int ahead = 4;  // loads in flight
+      for (int first = crew.rank; first < entries; first += ahead * Crew::size) {
+        int is[ahead], js[ahead];
+        E found[ahead];
+        PLAIT_UNROLL
+        for (int k = 0; k < ahead; ++k) {
+          const int entry = least(first + k * Crew::size, entries - 1);
+          const int i = is[k] = row_of_entry(entry), j = js[k] = entry - triangle(i);
+          found[k] = product(products_[i], entry, scales[i] * scales[j]);
+        }
+        PLAIT_UNROLL
+        for (int k = 0; k < ahead; ++k) {
+          if (first + k * Crew::size < entries) function(is[k], js[k], found[k]);
+        }
+      }
+    }
+  }
+
+ private:
+  using Real = NumberOf<V>;
+  struct Source {
+    const Real* in[lanes_in<V>];
+  };
+
+  int size_;
+  Source* products_;
+};
 
 /// For the bricks of one line pair that start within `xs`.
 template <SimdLevel level>

@@ -70,8 +70,8 @@ Layout::Layout(const Context& ctx, const Source& source, const Analysis& analysi
     costs.largest_intake =
         std::clamp<Index>(scope.memory / (2 * Feed::depth * series_bytes), 1, costs.largest_intake);
   }
-  // Pairs make a halo dear.
-  const Index modest = (pair_pitch > 0 ? 512 : 100) * megabyte;
+  // Pairs make a halo dear, and small tiles make small writes.
+  const Index modest = (pair_pitch > 0 || costs.result_bytes_per_voxel > 0 ? 512 : 100) * megabyte;
   costs.preferred_bytes = on_gpu        ? costs.budget
                           : source.read ? greater(series.bytes(), modest)
                                         : modest;
