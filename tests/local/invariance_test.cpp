@@ -89,7 +89,7 @@ Manner random_manner(unsigned seed, std::mt19937& random) {
   manner.reads = seed % 4 == 1 || random() % 3 == 0;
   manner.writes = random() % 2 == 0;
   manner.sink_order = static_cast<Order>(random() % 2);
-  manner.budget = seed % 4 == 1 ? 50'000 : seed % 4 == 2 ? 250'000 : 0;
+  manner.budget = seed % 4 == 1 ? 4'000 : seed % 4 == 2 ? 250'000 : 0;
   manner.threads = 1 + random() % 4;
   manner.simd = std::array{"baseline", "avx2", "avx512"}[random() % 3];
   manner.checks = random() % 3 == 0;
