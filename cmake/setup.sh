@@ -83,10 +83,13 @@ set_up() {
   fail "could not set up. Install micromamba or conda, or these packages: ${debian_packages[*]}"
 }
 
-# build_target TARGET [with_tests]
+# build_target TARGET [with_tests], the second after install_test_tools
 build_target() {
   local wanted='^CMAKE_INSTALL_LIBDIR' options=()
-  if [ $# -gt 1 ]; then wanted='^PLAIT_TESTS:BOOL=ON' options=(-DPLAIT_TESTS=ON); fi
+  if [ $# -gt 1 ]; then
+    wanted='^PLAIT_PYTHON:BOOL=ON'
+    options=(-DPLAIT_TESTS=ON -DPLAIT_PYTHON=ON "-DPython_EXECUTABLE=$python")
+  fi
   mkdir -p "$build"
   exec 9>"$build/.lock"
   if has flock; then flock 9; fi # several jobs may start from one checkout
@@ -114,6 +117,6 @@ use_python_with() {
 
 # Tests skip, and say so, where the browser or the emulator is missing.
 install_test_tools() {
-  if is_root; then apt_install chromium chromium-driver qemu-user isal || true; fi
+  if is_root; then apt_install chromium chromium-driver python3-dev qemu-user isal || true; fi
   use_python_with "$root/tests/requirements.txt"
 }

@@ -1,6 +1,10 @@
-add_executable(plait_cli
-  main.cpp analyses.cpp decoding.cpp info.cpp options.cpp phantom.cpp report.cpp terminal.cpp)
-set_target_properties(plait_cli PROPERTIES OUTPUT_NAME plait UNITY_BUILD ON)  # CLI11 is slow to parse
-target_compile_definitions(plait_cli PRIVATE PLAIT_VERSION="${PROJECT_VERSION}")
-target_compile_options(plait_cli PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(plait_cli PRIVATE plait CLI11::CLI11 fmt::fmt)
+add_library(plait_commands STATIC
+  analyses.cpp analysis_command.cpp cohort.cpp decoding.cpp info.cpp options.cpp phantom.cpp
+  program.cpp report.cpp terminal.cpp)
+set_target_properties(plait_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # CLI11 is slow to parse
+target_compile_options(plait_commands PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(plait_commands PUBLIC plait PRIVATE CLI11::CLI11 fmt::fmt)
+
+add_executable(plait_cli main.cpp)
+set_target_properties(plait_cli PROPERTIES OUTPUT_NAME plait)
+target_link_libraries(plait_cli PRIVATE plait_commands)

@@ -1,8 +1,8 @@
 // The commands that make maps from a series alone.
 #include <memory>
 
+#include "cli/analysis_command.hpp"
 #include "cli/commands.hpp"
-#include "cli/options.hpp"
 
 namespace plait::cli {
 
@@ -10,10 +10,9 @@ void add_reho(CLI::App& app) {
   const auto [command, job] = add_analysis(
       app, "reho",
       "Regional homogeneity: Kendall's W of each voxel's neighbours, corrected for ties", "The map",
-      reho_file, [](const RehoJob& given) { return Files{{}, {given.count_output}}; });
+      reho_file, Kind::map);
   command.footer("Method: Zang, Jiang, Lu, He and Tian (2004), NeuroImage 22:394.");
   add_shape_options(command, job.shape);
-  add_path(command, "--count", job.count_output, "Write each voxel's number of neighbours");
   add_parsed(command, "--min-neighbours,--min-neighbors", "N",
              "Give 0 to voxels with fewer neighbours, which inflate W",
              [&least = job.min_neighbours](const std::string& text) {
@@ -22,10 +21,15 @@ void add_reho(CLI::App& app) {
              });
 }
 
+void add_clean(CLI::App& app) {
+  add_analysis(app, "clean", "Detrend, filter, regress confounds and censor frames",
+               "The residual series", clean_file, Kind::series);
+}
+
 void add_correlation(CLI::App& app) {
   const auto [command, job] =
       add_analysis(app, "correlation", "Mean Pearson correlation of each voxel with its neighbours",
-                   "The map", correlation_file, [](const CorrelationJob&) { return Files{}; });
+                   "The map", correlation_file, Kind::map);
   add_shape_options(command, job.shape);
   command.add_flag("--pairwise", job.pairwise, "The mean over all pairs of neighbours instead");
 }
@@ -33,26 +37,26 @@ void add_correlation(CLI::App& app) {
 void add_pca(CLI::App& app) {
   const auto [command, job] =
       add_analysis(app, "pca", "The first principal component of each voxel's neighbours",
-                   "The map of its share of the variance", pca_file,
-                   [](const PcaJob& given) { return Files{{}, {given.component_output}}; });
+                   "The map of its share of the variance", pca_file, Kind::map);
   add_shape_options(command, job.shape);
-  add_path(command, "--component", job.component_output, "Write its time series, of unit length");
+  if (!is_cohort(app))
+    add_path(command, "--component", job.component_output, "Write its time series, of unit length");
   add_choice(command, "--scale", job.normalise, {{"unit", true}, {"none", false}},
              "Whether each series is scaled to unit length (default: unit)");
 }
 
 void add_denoise(CLI::App& app) {
-  const auto [command, job] =
-      add_analysis(app, "denoise", "Remove thermal noise by MP-PCA", "The denoised series",
-                   denoise_file, [](const DenoiseJob& given) {
-                     return Files{{given.known_noise}, {given.noise_output, given.rank_output}};
-                   });
+  const auto [command, job] = add_analysis(app, "denoise", "Remove thermal noise by MP-PCA",
+                                           "The denoised series", denoise_file, Kind::series);
   command.footer(
       "Denoise first: filtering, regression and resampling leave no noise floor to find.\n"
       "Methods: exp1, Veraart et al. (2016), NeuroImage 142:394; exp2, Cordero-Grande et al.\n"
       "(2019), NeuroImage 200:391; median and --known-noise, Gavish and Donoho (2014), IEEE Trans\n"
       "Inf Theory 60:5040. MRtrix's developers state that US patent 10698065 restricts commercial\n"
       "use of the exp1 and exp2 estimators.");
+  for (CLI::Option* option : command.get_options()) {
+    if (option->get_group() == "Cleaning") option->group("");  // hidden, and refused with a reason
+  }
   command.get_option("--mask")->description("Rebuild only these voxels; all fill their patches");
   const auto shape = std::make_shared<Shape>();
   std::vector<CLI::Option*> shapes = add_shape_options(command, *shape, false);

@@ -11,6 +11,9 @@ void add_pca(CLI::App& app);
 void add_denoise(CLI::App& app);
 void add_searchlight(CLI::App& app);
 void add_rsa(CLI::App& app);
+void add_clean(CLI::App& app);
+/// With the map analyses as its own commands.
+void add_cohort(CLI::App& app);
 void add_info(CLI::App& app);
 void add_phantom(CLI::App& app);
 void add_report(CLI::App& app);

@@ -1,18 +1,13 @@
 // The commands that relate neighbourhoods to a table of labels.
+#include "cli/analysis_command.hpp"
 #include "cli/commands.hpp"
-#include "cli/options.hpp"
 
 namespace plait::cli {
 namespace {
 
 void add_design_options(CLI::App& command, ScanFiles& files, DesignTable& table, bool& z_score) {
-  command.get_option("IN")->description(
-      "The series; several 3D or per-run files; or a .txt that lists them");
   add_path(command, "--labels", table.path, "A table with a row for each volume")->required();
-  command.add_option("--classes", table.classes, "The labels to use (default: all)")
-      ->type_name("A,B,...")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  add_words(command, "--classes", "A,B,...", table.classes, "The labels to use (default: all)");
   command.add_option("--label-column", table.label_column, "(default: label)")->type_name("NAME");
   command.add_option("--run-column", table.run_column, "(default: run)")->type_name("NAME");
   add_path(command, "--centres,--centers", files.centres, "Give results only within this mask");
@@ -20,33 +15,13 @@ void add_design_options(CLI::App& command, ScanFiles& files, DesignTable& table,
              "Whether series are z-scored within each run (default: run)");
 }
 
-template <class T>
-CLI::Option* add_number(CLI::App& command, const std::string& name, T& number,
-                        const std::string& help) {
-  using Parsed = std::conditional_t<std::is_same_v<T, std::uint64_t>, Index, T>;
-  return add_parsed(command, name, std::is_integral_v<T> ? "N" : "X", help,
-                    [&number](const std::string& text) { number = parse_number<Parsed>(text); });
-}
-
-RunSummary checked_searchlight(const SearchlightJob& job, const RunOptions& options) {
-  const SearchlightOptions &given = job.options, usual;
-  if (given.classifier != Classifier::ridge && given.alpha != usual.alpha) {
-    throw std::invalid_argument("--alpha is ridge's penalty; lda takes --shrinkage");
-  }
-  if (given.classifier != Classifier::lda && given.shrinkage != usual.shrinkage) {
-    throw std::invalid_argument("--shrinkage needs --classifier lda");
-  }
-  return searchlight_file(job, options);
-}
-
 }  // namespace
 
 void add_searchlight(CLI::App& app) {
   const auto [command, job] = add_analysis(
       app, "searchlight", "How well each neighbourhood tells classes apart, leaving one run out",
-      "The map of balanced accuracy", checked_searchlight,
-      [](const SearchlightJob& given) { return Files{{given.labels.path}, {p_path(given)}}; },
-      Inputs::several);
+      "The map of balanced accuracy", searchlight_file, Kind::map_of_runs,
+      [](const SearchlightJob& given) { return Paths{given.labels.path}; });
   command.footer("Method: Kriegeskorte, Goebel and Bandettini (2006), PNAS 103:3863.");
   SearchlightOptions& options = job.options;
   add_design_options(command, job.input, job.labels, options.z_score);
@@ -54,12 +29,13 @@ void add_searchlight(CLI::App& app) {
   add_choice(command, "--classifier", options.classifier,
              {{"ridge", Classifier::ridge}, {"lda", Classifier::lda}, {"bayes", Classifier::bayes}},
              "(default: ridge)");
-  add_number(command, "--alpha", options.alpha, "Ridge's penalty (default: 1)");
-  add_number(command, "--shrinkage", options.shrinkage, "LDA's, up to 1 (default: 0.1)");
-  add_number(command, "--permutations", options.permutations,
+  add_number(command, "--alpha", "X", options.alpha, "Ridge's penalty (default: 1)");
+  add_number(command, "--shrinkage", "X", options.shrinkage, "LDA's, up to 1 (default: 0.1)");
+  if (is_cohort(app)) return;
+  add_number(command, "--permutations", "N", options.permutations,
              "Also write family-wise corrected p, from this many exchanges of blocks");
   add_path(command, "--p-values", job.p_output, "Where (default: OUT with _p before its suffix)");
-  add_number(command, "--seed", options.seed, "Of the permutations (default: 1)");
+  add_number(command, "--seed", "N", options.seed, "Of the permutations (default: 1)");
   command
       .add_option("--block-column", job.labels.block_column,
                   "(default: block, or else stretches of equal labels)")
@@ -69,16 +45,14 @@ void add_searchlight(CLI::App& app) {
 void add_rsa(CLI::App& app) {
   const auto [command, job] = add_analysis(
       app, "rsa", "How well each neighbourhood's dissimilarities between classes match a model's",
-      "The map of Spearman's rho", rsa_file,
-      [](const RsaJob& given) {
-        return Files{{given.labels.path, given.model}, {given.dissimilarities_output}};
-      },
-      Inputs::several);
+      "The map of Spearman's rho", rsa_file, Kind::map_of_runs,
+      [](const RsaJob& given) { return Paths{given.labels.path, given.model}; });
   command.footer("Method: Kriegeskorte, Mur and Bandettini (2008), Front Syst Neurosci 2:4.");
   add_design_options(command, job.input, job.labels, job.z_score);
   add_path(command, "--model", job.model, "A square table of the classes' dissimilarities")
       ->required();
   add_shape_options(command, job.shape);
+  if (is_cohort(app)) return;
   add_path(command, "--dissimilarities", job.dissimilarities_output,
            "Write them too, a frame for each pair of classes");
 }

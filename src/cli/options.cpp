@@ -29,17 +29,6 @@ Index parse_bytes(const std::string& text) {
   return static_cast<Index>(bytes);
 }
 
-std::string describe(const RunSummary& summary) {
-  const auto& [used, dropped, left_out] = summary.voxels;
-  return fmt::format(
-      "{} voxels used, {} dropped{}{}; {}; {}", used, dropped,
-      dropped > 0 ? " (constant or not finite)" : "",
-      left_out > 0 ? fmt::format(", {} left out (too few neighbours)", left_out) : "",
-      summary.neighbours > 1 ? fmt::format("{} neighbours", summary.neighbours)
-                             : "the neighbourhood holds only its centre",
-      summary.device);
-}
-
 }  // namespace
 
 CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::string& value_name,
@@ -100,7 +89,8 @@ void Run::add_options(CLI::App& command) {
              });
   command.add_flag("--force", options_.force, "Replace outputs that exist");
   command.add_flag("--quiet", quiet_, "Print nothing but errors");
-  add_path(command, "--trace", trace_, "Write a timeline, for Perfetto or 'plait report'");
+  add_path(command, "--trace", options_.trace_file,
+           "Write a timeline, for Perfetto or 'plait report'");
 }
 
 void Run::add_analysis_options(CLI::App& command) {
@@ -115,12 +105,10 @@ void Run::add_analysis_options(CLI::App& command) {
   }
 }
 
-void Run::perform(const Paths& inputs, const Paths& outputs,
-                  const std::function<std::string(const RunOptions&)>& job) {
+void Run::perform(const std::function<std::string(const RunOptions&)>& job) {
   const auto start = std::chrono::steady_clock::now();
-  if (!trace_.empty()) {
-    for (const auto& output : outputs) io::check_distinct(output, trace_);
-    io::check_file_output(trace_, inputs, options_.force);
+  if (!options_.trace_file.empty()) {
+    io::check_file_output(options_.trace_file, {}, true);
     options_.timeline.emplace();
   }
   std::string outcome;
@@ -131,7 +119,7 @@ void Run::perform(const Paths& inputs, const Paths& outputs,
     outcome = job(options);
   }
   if (options_.timeline) {
-    io::AtomicFile file(trace_, options_.force);
+    io::AtomicFile file(options_.trace_file, options_.force);
     const std::string json = options_.timeline->json();
     file.append(std::as_bytes(std::span(json)));
     file.commit();
@@ -140,47 +128,18 @@ void Run::perform(const Paths& inputs, const Paths& outputs,
   if (!quiet_) say(fmt::format("{}; {:.2f} s", outcome, time.count()));
 }
 
-void Run::analyse(const Paths& inputs, const Paths& outputs,
-                  const std::function<RunSummary(const RunOptions&)>& job) {
-  RunSummary summary;
-  perform(inputs, outputs,
-          [&](const RunOptions& options) { return describe(summary = job(options)); });
-  if (!quiet_) std::ranges::for_each(summary.notes, say);
+CLI::Option* add_words(CLI::App& command, const std::string& name, const std::string& value_name,
+                       std::vector<std::string>& words, const std::string& help) {
+  return command.add_option(name, words, help)
+      ->type_name(value_name)
+      ->delimiter(',')
+      ->allow_extra_args(false);
 }
 
 void allow_one_of(const std::vector<CLI::Option*>& options) {
   for (std::size_t i = 0; i < options.size(); ++i) {
     for (std::size_t j = 0; j < i; ++j) options[i]->excludes(options[j]);
   }
-}
-
-void add_scan_options(CLI::App& command, ScanFiles& files, std::filesystem::path& output,
-                      const std::string& output_help, Inputs inputs) {
-  const std::string help = output_help + ", in the format that its name asks for";
-  add_path(command, "IN", files.series, "The series: .nii, .nii.gz, .hdr/.img or .npy")->required();
-  if (inputs == Inputs::one) {
-    add_path(command, "OUT", output, help)->required();
-  } else {
-    const auto take = [&files, &output](const std::vector<std::string>& names) {
-      if (std::ranges::count(names, "") > 0) throw CLI::ValidationError("a file's name is empty");
-      files.more_series.assign(names.begin(), names.end() - 1);
-      output = names.back();
-    };
-    command.add_option_function<std::vector<std::string>>("OUT", take, help + "; it comes last")
-        ->type_name("FILE")
-        ->required();
-  }
-  add_path(command, "--mask", files.mask, "Analyse only where this image is above 0");
-  add_parsed(command, "--voxel-size", "MM[,MM,MM]", "For --radius-mm, in place of the header's",
-             [&files](const std::string& text) {
-               const auto sizes = parse_numbers<double>(text, 3, true);
-               for (const double size : sizes) {
-                 if (size > 0 && size < 1e9) continue;
-                 throw std::invalid_argument(
-                     fmt::format("a size must be above 0 and below 1e9, not {}", size));
-               }
-               files.voxel_size = {sizes[0], sizes[1], sizes[2]};
-             });
 }
 
 std::vector<CLI::Option*> add_shape_options(CLI::App& command, Shape& shape, bool with_box) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "plait/local/jobs.hpp"
+#include "plait/local/jobs/analyses.hpp"
 
 namespace plait::cli {
 
@@ -44,66 +44,42 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, T& value,
   });
 }
 
+template <class T>
+CLI::Option* add_number(CLI::App& command, const std::string& name, const std::string& value_name,
+                        T& number, const std::string& help) {
+  return add_parsed(command, name, value_name, help, [&number](const std::string& text) {
+    if constexpr (std::is_assignable_v<T&, std::nullopt_t>) {
+      number = parse_number<typename T::value_type>(text);
+    } else {
+      number = parse_number<std::conditional_t<std::is_unsigned_v<T>, Index, T>>(text);
+    }
+  });
+}
+
+/// Words, separated by commas. The option may be repeated.
+CLI::Option* add_words(CLI::App& command, const std::string& name, const std::string& value_name,
+                       std::vector<std::string>& words, const std::string& help);
+
 void allow_one_of(const std::vector<CLI::Option*>& options);
 
 /// --threads, --force, --quiet and --trace.
 class Run {
  public:
-  using Paths = std::vector<std::filesystem::path>;
-
   void add_options(CLI::App& command);
   /// Also --device and --memory.
   void add_analysis_options(CLI::App& command);
 
   /// Runs `job` with progress, then writes the trace and prints what `job` returned, with the time.
-  /// The trace may be none of the job's files; empty paths are skipped.
-  void perform(const Paths& inputs, const Paths& outputs,
-               const std::function<std::string(const RunOptions&)>& job);
-  /// The same for an analysis, whose notes are printed too.
-  void analyse(const Paths& inputs, const Paths& outputs,
-               const std::function<RunSummary(const RunOptions&)>& job);
+  /// The job must check that RunOptions::trace_file is none of its files.
+  void perform(const std::function<std::string(const RunOptions&)>& job);
+  bool quiet() const { return quiet_; }
 
  private:
   RunOptions options_;
   bool quiet_ = false;
-  std::filesystem::path trace_;
 };
 
-enum class Inputs : std::uint8_t { one, several };
-
-/// IN, OUT, --mask and --voxel-size.
-void add_scan_options(CLI::App& command, ScanFiles& files, std::filesystem::path& output,
-                      const std::string& output_help, Inputs inputs);
 /// --neighbours, --radius, --radius-mm and, if wanted, --box.
 std::vector<CLI::Option*> add_shape_options(CLI::App& command, Shape& shape, bool with_box = true);
-
-/// A job's files, beyond its series, its masks and its first output.
-struct Files {
-  Run::Paths inputs, outputs;
-};
-
-/// A command that calls `perform`, with the options that every analysis has. The caller adds more.
-template <class Job>
-std::pair<CLI::App&, Job&> add_analysis(CLI::App& app, const std::string& name,
-                                        const std::string& help, const std::string& output_help,
-                                        RunSummary (*perform)(const Job&, const RunOptions&),
-                                        std::type_identity_t<Files (*)(const Job&)> files_of,
-                                        Inputs inputs = Inputs::one) {
-  CLI::App& command = *app.add_subcommand(name, help);
-  const auto job = std::make_shared<Job>();
-  const auto run = std::make_shared<Run>();
-  add_scan_options(command, job->input, job->output, output_help, inputs);
-  run->add_analysis_options(command);
-  command.callback([=] {
-    const ScanFiles& input = job->input;
-    Files files = files_of(*job);
-    files.inputs.insert(files.inputs.end(), {input.series, input.mask, input.centres});
-    files.inputs.insert(files.inputs.end(), input.more_series.begin(), input.more_series.end());
-    files.outputs.push_back(job->output);
-    run->analyse(files.inputs, files.outputs,
-                 [&](const RunOptions& options) { return perform(*job, options); });
-  });
-  return {command, *job};
-}
 
 }  // namespace plait::cli

@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "plait/io/header.hpp"
+#include "plait/io/output.hpp"
 
 namespace plait::cli {
 
@@ -35,7 +36,9 @@ void add_phantom(CLI::App& app) {
              [phantom](const std::string& text) { phantom->seed = parse_number<Index>(text); });
   run->add_options(command);
   command.callback([path, phantom, run] {
-    run->perform({}, {*path}, [&](const RunOptions& options) {
+    run->perform([&](const RunOptions& options) {
+      io::check_distinct(*path, options.trace_file);
+      if (!options.trace_file.empty()) io::check_file_output(options.trace_file, {}, options.force);
       Context ctx(
           {.device = Device::cpu, .threads = options.threads, .timeline = options.timeline});
       write_phantom(ctx, *path, *phantom, options.force, options.progress);

@@ -1,13 +1,15 @@
 // All of plait. A program that only submits tasks compiles faster with runtime/context.hpp.
 #pragma once
 
+#include "plait/local/cleaning/residuals.hpp"
+#include "plait/local/cohort/cohort.hpp"
 #include "plait/local/components/denoise.hpp"
 #include "plait/local/components/pca.hpp"
 #include "plait/local/correlation/correlation.hpp"
 #include "plait/local/custom.hpp"
 #include "plait/local/decoding/rsa.hpp"
 #include "plait/local/decoding/searchlight.hpp"
-#include "plait/local/jobs.hpp"
+#include "plait/local/jobs/analyses.hpp"
 #include "plait/local/phantom.hpp"
 #include "plait/local/reho/reho.hpp"
 #include "plait/patterns/divide.hpp"

@@ -112,5 +112,5 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_nothing(scans, tmp_path, wh
     os.close(screen)
     assert process.wait(timeout=30) == -signal.SIGINT
     assert stage in shown
-    assert b"nothing was written" in shown
+    assert b"stopped" in shown
     assert not any(tmp_path.iterdir())

@@ -14,6 +14,7 @@ target_sources(plait PRIVATE
   mask.cpp
   nifti.cpp
   npy.cpp
+  number_table.cpp
   output.cpp
   scratch_file.cpp
   series_reader.cpp

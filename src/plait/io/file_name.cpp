@@ -68,4 +68,10 @@ bool name_is_taken(const std::filesystem::path& path) {
   return std::filesystem::exists(std::filesystem::symlink_status(path, unreachable));
 }
 
+std::string without_suffix(const std::filesystem::path& path) {
+  std::filesystem::path stem = path;
+  if (FileName(path).gz) stem.replace_extension();
+  return stem.replace_extension();
+}
+
 }  // namespace plait::io

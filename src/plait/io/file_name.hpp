@@ -20,6 +20,9 @@ struct FileName {
 /// The name of an image to be written. Throws a FileError if it asks for no known format.
 FileName output_name(const std::filesystem::path& path);
 
+/// The path without its suffix, and without any .gz after that.
+std::string without_suffix(const std::filesystem::path& path);
+
 /// x.img for x.hdr and the reverse, keeping the case and any .gz.
 std::filesystem::path other_half(const std::filesystem::path& half);
 

@@ -23,6 +23,16 @@ std::string without_comment_marks(std::string text) {
   return text;
 }
 
+/// Their lines stay, blank.
+std::string without_comments(const std::string& text) {
+  std::string rest;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) {
+    rest += (trimmed(line).starts_with('#') ? "" : line) + '\n';
+  }
+  return rest;
+}
+
 /// The lines that are not blank, with each quoted stretch reduced to a letter.
 std::vector<std::string> bare_lines(const std::string& text) {
   std::vector<std::string> lines;
@@ -132,8 +142,9 @@ bool has_decimal_commas(std::span<const Row> rows, char separator) {
 
 }  // namespace
 
-Sheet::Sheet(std::filesystem::path path) : path_(std::move(path)) {
-  const std::string text = without_comment_marks(read_text(path_));
+Sheet::Sheet(std::filesystem::path path, Comments comments) : path_(std::move(path)) {
+  const std::string text = comments == Comments::skipped ? without_comments(read_text(path_))
+                                                         : without_comment_marks(read_text(path_));
   separator_ = find_separator(text);
   rows_ = Splitter(text, separator_, *this).rows();
   if (rows_.empty()) throw FileError(path_, "has only blank lines", "check what wrote it");

@@ -22,10 +22,13 @@ struct Row {
   }
 };
 
+/// What becomes of lines that start with #. NumPy writes a header so.
+enum class Comments { kept_without_mark, skipped };
+
 /// The cells of a text file, separated by tabs, semicolons, commas or blanks. It knows no header.
 class Sheet {
  public:
-  explicit Sheet(std::filesystem::path path);
+  explicit Sheet(std::filesystem::path path, Comments comments = Comments::kept_without_mark);
 
   const std::filesystem::path& path() const { return path_; }
   /// At least one. Blank rows are dropped.

@@ -2,6 +2,7 @@
 function(plait_add_simd_level bytes)
   set(objects plait_simd${bytes})
   add_library(${objects} OBJECT
+    cleaning/cleaning_simd.cpp
     components/components_simd.cpp correlation/correlation_simd.cpp decoding/decoding_simd.cpp
     patch/pairs_simd.cpp patch/rows_simd.cpp ranks/ranks_simd.cpp reho/concordance_simd.cpp)
   target_include_directories(${objects} PRIVATE ${PROJECT_SOURCE_DIR}/src)
@@ -18,17 +19,24 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 target_sources(plait PRIVATE
-  jobs.cpp maps.cpp neighbourhood.cpp pending_series.cpp phantom.cpp scan.cpp simd/level.cpp
+  maps.cpp neighbourhood.cpp phantom.cpp simd/level.cpp
+  cleaning/butterworth.cpp cleaning/cleaner.cpp cleaning/confounds.cpp cleaning/residuals.cpp
+  cohort/bids.cpp cohort/cohort.cpp cohort/record.cpp cohort/summary.cpp
+  jobs/analyses.cpp jobs/context_cache.cpp jobs/job.cpp jobs/outputs.cpp jobs/pending_series.cpp
+  jobs/scan.cpp
+  results/map_page.cpp results/mean_image.cpp results/picture.cpp results/standardise.cpp
   components/components.cpp components/denoise.cpp components/pca.cpp
   correlation/correlation.cpp
   decoding/rsa.cpp decoding/samples.cpp decoding/searchlight.cpp
   patch/pairs.cpp patch/patch_analysis.cpp patch/stencil.cpp
   ranks/ranks.cpp reho/reho.cpp
   sweep/drain.cpp sweep/feed.cpp sweep/layout.cpp sweep/sweep.cpp sweep/tiling.cpp)
+set_source_files_properties(jobs/job.cpp TARGET_DIRECTORY plait
+  PROPERTIES COMPILE_DEFINITIONS PLAIT_VERSION="${PROJECT_VERSION}")
 
 if(PLAIT_HAS_CUDA)
   target_sources(plait PRIVATE
-    components/components.cu correlation/correlation.cu decoding/decoding.cu
+    cleaning/cleaning.cu components/components.cu correlation/correlation.cu decoding/decoding.cu
     patch/pairs.cu patch/patches.cu patch/rows.cu ranks/ranks.cu reho/concordance.cu)
   target_compile_options(plait PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
 else()

@@ -54,10 +54,17 @@ class Neighbours {
 /// A voxel's results, by `[i]`. They start from 0.
 using Outputs = local::Strided<float>;
 
-struct CustomResult : Maps {
-  using Maps::Maps;
+class CustomResult : public Maps {
+ public:
+  CustomResult(Maps maps, int outputs) : Maps(std::move(maps)), outputs_(outputs) {}
 
-  std::span<const float> output(int number) const { return map(1 + number); }
+  std::span<const float> output(int number) const {
+    if (number < 0 || number >= outputs_) throw std::out_of_range("there is no such output");
+    return map(1 + number);
+  }
+
+ private:
+  int outputs_;
 };
 
 namespace local {
@@ -131,9 +138,10 @@ CustomResult for_each_neighbourhood(Context& ctx, const Source& source, int outp
                                     Function function, const Scope& scope = {}) {
   if (outputs < 1) throw std::invalid_argument("an analysis needs 1 or more outputs");
   local::check_input(source, scope);
-  const local::CustomAnalysis<Compiler, Function> analysis(source.series, scope.neighbourhood,
+  const local::CustomAnalysis<Compiler, Function> analysis(source.analysed(), scope.neighbourhood,
                                                            outputs, std::move(function));
-  return {local::sweep(ctx, source, analysis, scope).maps, source.series.voxels(), scope};
+  return {{local::sweep(ctx, source, analysis, scope).maps, source.series.voxels(), scope},
+          outputs};
 }
 
 }  // namespace plait

@@ -20,7 +20,7 @@ Index centres_of(const Scope& scope, Index voxels) {
 
 Maps::Maps(std::shared_ptr<const float[]> values, Index voxels, const Scope& scope,
            int min_neighbours)
-    : values_(std::move(values)), size_(voxels) {
+    : values_(std::move(values)), size_(voxels), least_count_(std::max(min_neighbours, 1)) {
   static_assert(local::count_map == 0);
   const auto with_at_least = [&](int neighbours) {
     int found = 0;  // as wide as a float, so that the loop vectorises

@@ -26,6 +26,8 @@ class Maps {
   /// The number of voxels in each neighbourhood.
   std::span<const float> count() const { return map(0); }
   const VoxelCounts& voxels() const { return voxels_; }
+  /// Voxels with a lower count have no result.
+  int least_count() const { return least_count_; }
 
  protected:
   std::span<const float> map(int number) const { return {values_.get() + number * size_, size_}; }
@@ -33,6 +35,7 @@ class Maps {
  private:
   std::shared_ptr<const float[]> values_;
   std::size_t size_;
+  int least_count_;
   VoxelCounts voxels_;
 };
 

@@ -30,6 +30,7 @@ class Neighbourhood {
   static void check_radius(double radius);
 
   Index size() const { return static_cast<Index>(offsets_.size()); }
+  const std::vector<std::array<int, 3>>& offsets() const { return offsets_; }
 
   /// The shape as runs, without what cannot lie inside `grid`. With `reversed`, z takes x's place.
   std::vector<Run> runs(const std::array<Index, 3>& grid, bool reversed) const;

@@ -1,6 +1,7 @@
 // Stands in for the .cu files in a build without CUDA, where no context has a GPU to call them for.
 #include <cstdlib>
 
+#include "plait/local/cleaning/steps.hpp"
 #include "plait/local/components/plan.hpp"
 #include "plait/local/correlation/kernels.hpp"
 #include "plait/local/decoding/decoding.hpp"
@@ -14,6 +15,8 @@ void rank_on_gpu(Stream, const Intake&) { std::abort(); }
 void concordance_on_gpu(Stream, const Slab&, int) { std::abort(); }
 
 void prepare_rows_on_gpu(Stream, const Intake&, const RowFormat&) { std::abort(); }
+void clean_on_gpu(Stream, const Intake&, const CleaningPlan&, const Cleaned&) { std::abort(); }
+void write_strips_on_gpu(Stream, const Slab&, const RowFormat&) { std::abort(); }
 void clear_on_gpu(Stream, const Slab&) { std::abort(); }
 void list_on_gpu(Stream, const Slab&, const PatchPlan&, const Patches&) { std::abort(); }
 void multiply_pairs_on_gpu(Stream, const Slab&, const PairPlan&) { std::abort(); }

@@ -3,6 +3,7 @@
 #include <array>
 #include <complex>
 #include <functional>
+#include <memory>
 #include <span>
 
 #include "plait/io/data_type.hpp"
@@ -48,6 +49,8 @@ struct Series {
   double intercept = 0;
 };
 
+class Cleaner;
+
 /// A series in memory or, if `read` is set, in a file. `read` is called from many threads.
 struct Source {
   using Read = std::function<void(Index byte_offset, std::span<std::byte> out)>;
@@ -55,8 +58,12 @@ struct Source {
   Source() = default;
   Source(const Series& described, Read reader = {}) : series(described), read(std::move(reader)) {}
 
+  /// What an analysis sees: with a cleaner, the kept frames as floats, and no data.
+  Series analysed() const;
+
   Series series;
   Read read;
+  std::shared_ptr<const Cleaner> cleaner;
 };
 
 /// Where an analysis puts a series of results: in the caller's memory or, if `write` is set,
@@ -68,6 +75,7 @@ struct Sink {
   Order order = Order::time_slowest;  // of time against the voxels
   Memory memory = Memory::host;
   std::function<void(Index first, std::span<const float> values)> write;
+  bool wide = false;  // `data` is really doubles
 };
 
 }  // namespace plait

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <deque>
+#include <thread>
 
 namespace plait {
 namespace {
@@ -10,7 +11,8 @@ namespace {
 /// The tasks of the items in flight, oldest first. None outlives it.
 class Window {
  public:
-  explicit Window(PipelineReport& report) : report_(report) {}
+  Window(PipelineReport& report, const std::function<void(Index)>& while_waiting)
+      : report_(report), while_waiting_(while_waiting) {}
   Window(const Window&) = delete;
   Window& operator=(const Window&) = delete;
 
@@ -31,6 +33,7 @@ class Window {
   void finish_through(Index item) {
     for (; !entries_.empty() && entries_.front().item <= item; entries_.pop_front()) {
       const Entry& entry = entries_.front();
+      if (while_waiting_ && !entry.task.on_gpu()) watch(entry);
       report_.stages[entry.stage].seconds += entry.task.seconds() / entry.at_once;
     }
   }
@@ -43,7 +46,20 @@ class Window {
     Task task;
   };
 
+  /// Oversleeps by a 64th of the wait at most.
+  void watch(const Entry& entry) const {
+    using namespace std::chrono_literals;
+    const auto start = std::chrono::steady_clock::now();
+    for (auto next_call = start + 50ms; !entry.task.done();) {
+      const auto now = std::chrono::steady_clock::now();
+      if (now >= next_call) while_waiting_(entry.item), next_call = now + 50ms;
+      std::this_thread::sleep_for(
+          std::clamp<std::chrono::nanoseconds>((now - start) / 64, 10us, 50ms));
+    }
+  }
+
   PipelineReport& report_;
+  const std::function<void(Index)>& while_waiting_;
   std::deque<Entry> entries_;
 };
 
@@ -67,12 +83,17 @@ Pipeline& Pipeline::parallel(std::string name, Stage stage) {
   return *this;
 }
 
+Pipeline& Pipeline::while_waiting(std::function<void(Index)> call) {
+  while_waiting_ = std::move(call);
+  return *this;
+}
+
 PipelineReport Pipeline::run(const std::string& source_name, const Source& source) {
   using Clock = std::chrono::steady_clock;
   if (ctx_.is_recording()) throw std::logic_error("a pipeline cannot be recorded; only tasks can");
   PipelineReport report{.stages = {{source_name}}};
   for (const Step& step : steps_) report.stages.push_back({step.name});
-  Window window(report);
+  Window window(report, while_waiting_);
   std::vector<Task> latest(steps_.size());  // of each serial stage
   for (Item item;; ++item.number) {
     window.finish_through(item.number - in_flight_);

@@ -43,6 +43,9 @@ class Pipeline {
   /// Works on any number at once.
   Pipeline& parallel(std::string name, Stage stage);
 
+  /// While `run` waits for an item's CPU task, it calls this now and then with the item's number.
+  Pipeline& while_waiting(std::function<void(Index)> call);
+
   /// Calls `source` on this thread whenever a slot is free, and returns when every item is through.
   /// If a stage or the source throws, so does this, once no task is left running. Items in flight
   /// are dropped, and none has passed a failed one in any serial stage from there on.
@@ -58,6 +61,7 @@ class Pipeline {
   Context& ctx_;
   int in_flight_;
   std::vector<Step> steps_;
+  std::function<void(Index)> while_waiting_;
 };
 
 }  // namespace plait

@@ -30,4 +30,21 @@ class HostBuffer {
   std::unique_ptr<void, Release> memory_{nullptr, Release{0}};
 };
 
+/// A HostBuffer for one use after another.
+class GrowingBuffer {
+ public:
+  /// What it held is lost.
+  std::byte* reserve(Index bytes) {
+    if (bytes > capacity_) {
+      buffer_ = {}, capacity_ = 0;
+      buffer_ = HostBuffer(bytes), capacity_ = bytes;
+    }
+    return buffer_.data();
+  }
+
+ private:
+  HostBuffer buffer_;
+  Index capacity_ = 0;
+};
+
 }  // namespace plait

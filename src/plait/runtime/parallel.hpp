@@ -27,6 +27,10 @@ RangeFunction refer_to(const Function& function) {
 
 }  // namespace detail
 
+/// Calls `function` with {i, i + 1} on each of `count` new threads, and waits. Unlike tasks, they
+/// may submit and wait as any thread does. `function` must not throw.
+void on_own_threads(int count, detail::RangeFunction function);
+
 /// Calls `function(Range)` on pieces that cover `range`, on the threads of the calling task's
 /// context, and returns when all have ended. Outside a task it makes one call.
 template <class Function>

@@ -31,7 +31,10 @@ class PackComponents {
             arena.take<Addend>(plan.by_time ? 0 : most_cpu_strips * addend_count(plan.patch))) {}
 
   void find(const Slab& slab, const Patches& patches) const {
-    for (int first = 0; first < patches.size; first += lanes_in<V>) find_pack(slab, patches, first);
+    for (int first = 0; first < patches.size; first += lanes_in<V>) {
+      if (slab.workspace.is_stopping()) return;
+      find_pack(slab, patches, first);
+    }
     if (plan_.by_time || slab.out.data == nullptr) return;
     StripTarget targets[most_cpu_strips];
     for (int s = 0; s < patches.strip_count; ++s) {

@@ -117,11 +117,13 @@ class NoiseCut {
   PLAIT_INLINE NoiseCut(const Slab& slab, const ComponentPlan& plan, const Patches& patches,
                         int first, const Spectrum<V>& spectrum)
       : slab_(slab), plan_(plan), patches_(patches), first_(first), spectrum_(spectrum) {
-    const V count = of_centres([&](const Centre& centre) { return centre.count; });
+    const V count =
+        of_centres<V>(patches_, first_, [&](const Centre& centre) { return centre.count; });
     const V length = all_lanes<V>(plan.patch.format.length);
     short_side_ = count < plan.fewest_neighbours ? V{} : least(count, length);
     long_side_ = greatest(count, length);
-    unit_ = of_centres([](const Centre& centre) { return centre.count > 0 ? centre.unit : 1; });
+    unit_ = of_centres<V>(patches_, first_,
+                          [](const Centre& centre) { return centre.count > 0 ? centre.unit : 1; });
     const Tridiagonal<V>& matrix = spectrum_.matrix;
     high_ = 2 * greatest(matrix.trace_of(matrix.side), all_lanes<V>(least_eigenvalue));
   }
@@ -136,7 +138,8 @@ class NoiseCut {
       if (rounds_ == 54 || !any_lane(short_side_ > 0 && left < 1e-4 * varying)) break;
     }
     const Tridiagonal<V>& matrix = spectrum_.matrix;
-    const V rounded = matrix.trace_of(matrix.side - (plan_.rounds_mean ? 0 : 1));
+    const V rounded =
+        greatest(matrix.trace_of(matrix.side - (plan_.rounds_mean ? 0 : 1)), 1 / long_side_);
     const auto deficient = short_side_ > 0 && smallest_ * short_side_ < 1e-13 * rounded;
     const V noise = root(variance_) * unit_;
     each_centre<V>(patches_, first_, [&](int lane, const Centre& centre) {
@@ -152,11 +155,6 @@ class NoiseCut {
 
  private:
   static constexpr int together = Spectrum<V>::found_together;
-
-  template <class Function>
-  PLAIT_INLINE V of_centres(const Function& function) const {
-    return each_lane<V>([&](int lane) { return function(patches_.centre(first_ + lane)); });
-  }
 
   template <int count>
   PLAIT_INLINE void find(V (&places)[count]) const {
@@ -177,7 +175,7 @@ class NoiseCut {
   /// If it is given or comes from the median.
   PLAIT_INLINE V variance_beforehand() const {
     if (plan_.keep == Keep::above_known_noise) {
-      const V level = of_centres([&](const Centre& centre) -> double {
+      const V level = of_centres<V>(patches_, first_, [&](const Centre& centre) -> double {
         if (plan_.noise_map.size == 0) return plan_.noise;
         return slab_.tables[plan_.noise_map][slab_.voxel_at(centre.x, centre.y, centre.z)];
       });
@@ -191,8 +189,9 @@ class NoiseCut {
     V places[] = {middle(0), middle(1)};
     find(places);
     const V median = (root(places[0]) + root(places[1])) / 2;
-    const V expected =
-        of_centres([&](const Centre& centre) { return slab_.tables[plan_.medians][centre.count]; });
+    const V expected = of_centres<V>(patches_, first_, [&](const Centre& centre) {
+      return slab_.tables[plan_.medians][centre.count];
+    });
     return median * median / (long_side_ * expected);
   }
 

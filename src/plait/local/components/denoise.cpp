@@ -135,6 +135,7 @@ DenoiseResult denoise(Context& ctx, const Source& source, const Sink& denoised,
   const Series& series = source.series;
   Scope scope{.centres = options.mask, .memory = options.memory, .progress = options.progress};
   local::check_input(source, scope, true);
+  if (source.cleaner) throw std::invalid_argument(denoise_first);
   scope.neighbourhood = denoise_patch(series, options);
   check_cut(series, options);
   local::Components analysis(ctx, series, scope.neighbourhood, !options.neighbourhood,

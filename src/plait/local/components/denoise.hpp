@@ -42,6 +42,9 @@ struct DenoiseOptions {
 /// A voxel that is dropped, or whose patch has fewer voxels than this, keeps its series.
 inline constexpr int smallest_patch = 7;
 
+inline constexpr const char* denoise_first =
+    "denoising takes no cleaning, which would leave no noise floor to find; denoise, then clean";
+
 struct DenoiseResult : Maps {
   using Maps::Maps;
 

@@ -12,10 +12,10 @@ namespace plait::local {
 struct Mixtures {
   PLAIT_INLINE Mixtures(Arena& arena, const ComponentPlan& plan, Index centres)
       : weights(arena.take<float>(centres * plan.patch.format.parts * plan.patch.stencil.size())),
-        means(arena.take<float>(centres * plan.patch.format.parts)) {}
+        means(arena.take<double>(centres * plan.patch.format.parts)) {}
 
   float* weights;  // as in StripWeights
-  float* means;
+  double* means;
 };
 
 /// One pack of patches, whose matrices have entries of type E.
@@ -115,14 +115,9 @@ class PatchMatrix {
   }
 
  private:
-  template <class Function>
-  PLAIT_INLINE V of_centres(const Function& function) const {
-    return each_lane<V>([&](int lane) { return function(patches_.centre(first_ + lane)); });
-  }
-
   /// The matrix is in this unit, so that its size is about 1 whatever that of the values.
   PLAIT_INLINE V unit() const {
-    return of_centres([](const Centre& centre) { return centre.unit; });
+    return of_centres<V>(patches_, first_, [](const Centre& centre) { return centre.unit; });
   }
   PLAIT_INLINE V inverse_unit() const { return unit() > 0 ? 1 / unit() : V{}; }
 
@@ -167,17 +162,20 @@ class PatchMatrix {
   template <class Crew>
   PLAIT_INLINE void describe_centre(const Crew& crew, E* vector) const {
     if (!plan_.by_time) {
-      const V own = of_centres([](const Centre& centre) { return centre.own; });
+      const V own =
+          of_centres<V>(patches_, first_, [](const Centre& centre) { return centre.own; });
       for (int j = crew.rank; j < plan_.side(); j += Crew::size) {
         vector[j] = from_real<E>(own == all_lanes<V>(j) ? all_lanes<V>(1) : V{});
       }
       return;
     }
-    const V scale = of_centres(
-        [&](const Centre& centre) { return centre.count > 0 ? scale_of(centre.row, centre) : 0; });
+    const V scale = of_centres<V>(patches_, first_, [&](const Centre& centre) {
+      return centre.count > 0 ? scale_of(centre.row, centre) : 0;
+    });
     const E mean = each_part<E>([&](int part) {
-      return of_centres(
-          [&](const Centre& centre) { return format_.scale(slab_.ring, centre.row).mean[part]; });
+      return of_centres<V>(patches_, first_, [&](const Centre& centre) {
+        return format_.scale(slab_.ring, centre.row).mean[part];
+      });
     });
     series_of<Crew::size>(crew.rank, scale, mean, vector, [](int) { return TileGrid::absent; });
   }
@@ -195,7 +193,8 @@ class PatchMatrix {
       const E value = (vector[t] + mean) * scale;
       for (int lane = 0; lane < lanes_in<V>; ++lane) {
         for (int part = 0; starts[lane] != nullptr && part < parts_in<E>; ++part) {
-          starts[lane][t * slab_.out.frame_stride + part] = lane_of(part_of(value, part), lane);
+          slab_.out.put(starts[lane] + t * slab_.out.frame_stride, part,
+                        lane_of(part_of(value, part), lane));
         }
       }
     }
@@ -206,7 +205,7 @@ class PatchMatrix {
                                    const Mixtures& mixtures) const {
     const int size = plan_.size();
     const V scale = plan_.denoises() ? unit() : all_lanes<V>(1);
-    const auto write = [&](float* to, Index pitch, const E& value) {
+    const auto write = [&](auto* to, Index pitch, const E& value) {
       each_centre<V>(patches_, first_, [&](int lane, const Centre&) {
         for (int part = 0; part < parts_in<E>; ++part) {
           to[((first_ + lane) * parts_in<E> + part) * pitch] = lane_of(part_of(value, part), lane);
@@ -230,8 +229,8 @@ class PatchMatrix {
     float* const start = slab_.out.at(centre.x, centre.y, centre.z);
     for (int part = 0; part < parts_in<E>; ++part, row += format_.padded) {
       for (int t = crew.rank; t < format_.length; t += Crew::size) {
-        start[t * slab_.out.frame_stride + part] =
-            plan_.denoises() ? scale.mean[part] + scale.length * row[t] : 0;
+        slab_.out.put(start + t * slab_.out.frame_stride, part,
+                      plan_.denoises() ? scale.mean[part] + scale.length * row[t] : 0);
       }
     }
   }
@@ -265,7 +264,7 @@ struct StripTarget {
   void prefetch(const SeriesOut& out, const RowFormat& format, int first, int count) const {
     for (int t = first; t < lesser(first + count, format.length); ++t) {
       __builtin_prefetch(start + t * out.frame_stride, 1, 2);
-      __builtin_prefetch(start + t * out.frame_stride + (Strip::width - 1) * out.parts, 1, 2);
+      __builtin_prefetch(start + t * out.frame_stride + (Strip::width - 1) * out.floats, 1, 2);
     }
   }
 
@@ -277,10 +276,10 @@ struct StripTarget {
     for (int part = 0; part < format.parts; ++part) {
       const int shift = first - part * format.padded;
       const int begin = greater(-shift, 0), end = lesser(format.length - shift, count);
-      const auto put = [&, to = start + part, bits = written](int place, int i) {
+      const auto put = [&, to = start, bits = written, own = out](int place, int i) {
         if ((bits >> place & 1) == 0) return;
-        to[place * voxel_stride + (shift + i) * frame_stride] =
-            means[part][place] + tile[place * pitch + i];
+        own.put(to + place * voxel_stride + (shift + i) * frame_stride, part,
+                means[part][place] + tile[place * pitch + i]);
       };
       if (voxel_stride > frame_stride) {
         for (int place = 0; place < Strip::width; ++place) {
@@ -298,7 +297,7 @@ struct StripTarget {
 
   float* start;
   unsigned written;  // a bit for each place
-  float means[2][Strip::width];
+  double means[2][Strip::width];
 };
 
 }  // namespace plait::local

@@ -35,7 +35,7 @@ class Correlation final : public PatchAnalysis {
 CorrelationResult correlation(Context& ctx, const Source& source, const Scope& scope) {
   static_assert(local::with_centre_map == 1 && local::pairwise_map == 2);
   local::check_input(source, scope);
-  const local::Correlation analysis(source.series, scope.neighbourhood);
+  const local::Correlation analysis(source.analysed(), scope.neighbourhood);
   return {local::sweep(ctx, source, analysis, scope).maps, source.series.voxels(), scope};
 }
 

@@ -166,8 +166,9 @@ class PatchClassifier {
   PLAIT_INLINE void lda(const Round<Crew>& round, int labelling) const {
     const Crew& crew = round.crew;
     const double share = 1.0 / round.fold.training_size, kept = 1 - plan_.penalty;
-    V trace{};
+    V trace{}, total{};
     gather(round, [&](int i, int j, V scatter) {
+      if (i == j) total += scatter * share;
       for (int k = 0; k < pitch_; ++k) {
         scatter -=
             class_size(round, k, labelling) * shifts_[i * pitch_ + k] * shifts_[j * pitch_ + k];
@@ -177,7 +178,9 @@ class PatchClassifier {
     });
     const V count = each_lane<V>(
         [&](int lane) { return greater(round.patches.centre(round.first + lane).count, 1); });
-    factorise(crew, greatest(plan_.penalty * crew.sum(trace) / count, all_lanes<V>(1e-100)));
+    // Classes with no spread leave only rounding errors, which the ridge must outweigh.
+    const V spread = greatest(plan_.penalty * crew.sum(trace), 1e-11 * crew.sum(total));
+    factorise(crew, greatest(spread / count, all_lanes<V>(1e-100)));
     for (int i = crew.rank; i < side_ * pitch_; i += Crew::size) weights_[i] = shifts_[i];
     crew.sync();
     solve_weights(crew);

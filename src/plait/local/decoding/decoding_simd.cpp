@@ -24,7 +24,8 @@ void CpuDecoding<level, Plan>::analyse(const Slab& slab, const Plan& plan, const
                                        Arena& arena) {
   const Plan copy = plan;  // which the stores below cannot alias
   const Work<Plan> work(arena, copy);
-  for (int first = 0; first < patches.size; first += lanes_in<Doubles>) {
+  for (int first = 0; first < patches.size && !slab.workspace.is_stopping();
+       first += lanes_in<Doubles>) {
     work.run(Solo{}, slab, patches, first);
   }
 }

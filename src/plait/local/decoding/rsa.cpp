@@ -56,8 +56,9 @@ class Similarity final : public Decoding<SimilarityPlan> {
 }  // namespace
 }  // namespace local
 
-void check_rsa(const Design& design, Index length, std::span<const double> model) {
+void check_rsa(const Design& design, Index length, std::span<const double> model, bool z_score) {
   check_design(design, length);
+  if (z_score) local::check_z_scores(design);
   const Index classes = std::ssize(design.classes), pairs = classes * (classes - 1) / 2;
   if (classes < 3 || classes > RsaOptions::most_classes) {
     throw std::invalid_argument(
@@ -77,8 +78,8 @@ RsaResult rsa(Context& ctx, const Source& source, const Design& design,
               std::span<const double> model, const Scope& scope, const RsaOptions& options) {
   static_assert(local::rho_map == 1);
   local::check_input(source, scope);
-  check_rsa(design, source.series.length(), model);
-  const local::Similarity analysis(ctx, source.series, scope.neighbourhood, design, model,
+  check_rsa(design, source.analysed().length(), model, options.z_score);
+  const local::Similarity analysis(ctx, source.analysed(), scope.neighbourhood, design, model,
                                    options.z_score);
   return {local::sweep(ctx, source, analysis, scope, options.dissimilarities).maps,
           source.series.voxels(), scope, local::fewest_in_pattern};

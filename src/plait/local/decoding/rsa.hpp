@@ -27,6 +27,6 @@ RsaResult rsa(Context& ctx, const Source& source, const Design& design,
               const RsaOptions& options = {});
 
 /// Throws std::invalid_argument if `rsa` would refuse these.
-void check_rsa(const Design& design, Index length, std::span<const double> model);
+void check_rsa(const Design& design, Index length, std::span<const double> model, bool z_score);
 
 }  // namespace plait

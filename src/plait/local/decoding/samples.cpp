@@ -1,9 +1,28 @@
 #include "plait/local/decoding/samples.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <stdexcept>
 
 namespace plait::local {
+
+bool some_run_is_mixed(const Design& design, bool counting_left_out) {
+  std::map<int, int> first_class;
+  for (std::size_t t = 0; t < design.class_of.size(); ++t) {
+    const int own = design.class_of[t];
+    if (own < 0 && !counting_left_out) continue;
+    if (first_class.try_emplace(design.run_of[t], own).first->second != own) return true;
+  }
+  return false;
+}
+
+void check_z_scores(const Design& design) {
+  if (some_run_is_mixed(design, true)) return;
+  throw std::invalid_argument(
+      "each run has one class alone, so z-scoring within runs would erase what tells them apart; "
+      "give --scale none");
+}
 
 SamplePlan::SamplePlan(const Design& design, const RowFormat& rows, bool z_scores, Order& order,
                        TableStore& store)

@@ -7,6 +7,11 @@
 
 namespace plait::local {
 
+/// Whether some run has volumes of two classes or, if those count, also volumes of none.
+bool some_run_is_mixed(const Design& design, bool counting_left_out);
+/// Throws std::invalid_argument if z-scores within runs would erase all that tells classes apart.
+void check_z_scores(const Design& design);
+
 struct Fold {
   Segment samples;  // the last few may be padding
   Segment blocks;

@@ -93,23 +93,28 @@ class Searchlight final : public Decoding<SearchlightPlan> {
   }
 };
 
-std::vector<float> corrected_p(const SearchlightResult& result) {
-  std::vector<float> maxima = result.null_maxima, p(result.accuracy().size());
+}  // namespace
+}  // namespace local
+
+std::vector<float> corrected_p(std::span<const float> accuracy, std::vector<float> maxima) {
+  std::vector<float> p(accuracy.size());
   std::ranges::sort(maxima);
   for (std::size_t i = 0; i < p.size(); ++i) {
     // Equal accuracies may differ by their rounding.
-    const auto below = std::ranges::lower_bound(maxima, result.accuracy()[i] - 2e-7F);
+    const auto below = std::ranges::lower_bound(maxima, accuracy[i] - 2e-7F);
     p[i] = (1.0 + (maxima.end() - below)) / (1.0 + maxima.size());
   }
   return p;
 }
 
-}  // namespace
-}  // namespace local
-
 void check_searchlight(const Design& design, Index length, const SearchlightOptions& options) {
   check_design(design, length);
   check_folds(design);
+  if (options.z_score) local::check_z_scores(design);
+  if (options.permutations > 0 && !local::some_run_is_mixed(design, false)) {
+    throw std::invalid_argument(
+        "permutations exchange labels within runs, but no run has two classes");
+  }
   const auto require = [](bool holds, const std::string& rule, auto value) {
     if (!holds) throw std::invalid_argument(fmt::format("{}, not {}", rule, value));
   };
@@ -129,7 +134,7 @@ void check_searchlight(const Design& design, Index length, const SearchlightOpti
 SearchlightResult searchlight(Context& ctx, const Source& source, const Design& design,
                               const Scope& scope, const SearchlightOptions& options) {
   static_assert(local::accuracy_map == 1);
-  const Series& series = source.series;
+  const Series series = source.analysed();
   local::check_input(source, scope);
   check_searchlight(design, series.length(), options);
   const local::Searchlight real(ctx, series, scope.neighbourhood, design, options, {});
@@ -145,7 +150,7 @@ SearchlightResult searchlight(Context& ctx, const Source& source, const Design& 
     const std::vector<float> maxima = local::sweep(ctx, source, some, part).tallies;
     result.null_maxima.insert(result.null_maxima.end(), maxima.begin(), maxima.end());
   }
-  if (options.permutations > 0) result.p = local::corrected_p(result);
+  if (options.permutations > 0) result.p = corrected_p(result.accuracy(), result.null_maxima);
   return result;
 }
 

@@ -41,6 +41,9 @@ struct SearchlightResult : Maps {
 SearchlightResult searchlight(Context& ctx, const Source& source, const Design& design,
                               const Scope& scope = {}, const SearchlightOptions& options = {});
 
+/// (1 + b) / (1 + N), where b of the N permutations' maxima reach the accuracy.
+std::vector<float> corrected_p(std::span<const float> accuracy, std::vector<float> maxima);
+
 /// Throws std::invalid_argument if `searchlight` would refuse these.
 void check_searchlight(const Design& design, Index length, const SearchlightOptions& options);
 

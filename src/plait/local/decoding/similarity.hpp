@@ -82,8 +82,8 @@ class PatchSimilarity {
       ranks_[pair] = all_lanes<V>(slab.tables[plan_.model_ranks][pair]);
       if (slab.out.data == nullptr) return;
       each_centre<V>(patches, first, [&](int lane, const Centre& centre) {
-        slab.out.at(centre.x, centre.y, centre.z)[pair * slab.out.frame_stride] =
-            lane_of(keys_[pair], lane);
+        slab.out.put(slab.out.at(centre.x, centre.y, centre.z) + pair * slab.out.frame_stride, 0,
+                     lane_of(keys_[pair], lane));
       });
     });
     const V rho = correlate_ranks(crew);

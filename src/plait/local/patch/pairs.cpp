@@ -98,7 +98,7 @@ void multiply_pairs_on_cpu(const Slab& slab, const PairPlan& plan, SimdLevel lev
   const Range zs = slab.planes();
   const Index across = ceil_div(slab.xs.end, width), down = ceil_div(slab.ys.end, cpu_bricks.lines);
   parallel_for({0, across * down * zs.size()}, [&](Range jobs) {
-    for (Index job = jobs.begin; job < jobs.end; ++job) {
+    for (Index job = jobs.begin; job < jobs.end && !slab.workspace.is_stopping(); ++job) {
       const Index z = zs.begin + job % zs.size(), y = job / zs.size() % down * cpu_bricks.lines;
       const Index x = job / zs.size() / down * width;
       with_simd(level, [&](auto chosen) {

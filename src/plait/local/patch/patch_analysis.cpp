@@ -76,7 +76,7 @@ void PatchAnalysis::analyse(const Slab& slab) const {
   });
   const Index job = std::clamp(slab.strip_count / (4 * slab.workspace.threads), 2, most_cpu_strips);
   slab.workspace.share(ceil_div(slab.strip_count, job), [&](Range jobs, std::byte* memory) {
-    for (Index i = jobs.begin; i < jobs.end; ++i) {
+    for (Index i = jobs.begin; i < jobs.end && !slab.workspace.is_stopping(); ++i) {
       Arena arena(memory);
       analyse_strips(slab, {i * job, lesser((i + 1) * job, slab.strip_count)}, arena);
     }

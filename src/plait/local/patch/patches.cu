@@ -19,7 +19,15 @@ __global__ void list(const __grid_constant__ Slab slab, const __grid_constant__ 
   if (strip.has(place)) patches.list(Warp{}, slab, plan, strip, place);
 }
 
+__global__ void write_strips(const __grid_constant__ Slab slab, RowFormat format) {
+  write_strip(Warps<block_warps>{}, slab, format, slab.strips[blockIdx.x]);
+}
+
 }  // namespace
+
+void write_strips_on_gpu(Stream stream, const Slab& slab, const RowFormat& format) {
+  write_strips<<<slab.strip_count, block_warps * warp_size, 0, stream>>>(slab, format);
+}
 
 void clear_on_gpu(Stream stream, const Slab& slab) {
   clear<<<slab.lines.size(), block_warps * warp_size, 0, stream>>>(slab);

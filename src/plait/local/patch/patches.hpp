@@ -100,6 +100,12 @@ PLAIT_INLINE void each_centre(const Patches& patches, int first, const Function&
   }
 }
 
+/// In each lane, `function(centre)`.
+template <class V, class Function>
+PLAIT_INLINE V of_centres(const Patches& patches, int first, const Function& function) {
+  return each_lane<V>([&](int lane) { return function(patches.centre(first + lane)); });
+}
+
 /// In each lane, `function(row, centre)` for that centre's neighbour j, or 0 if it is not usable.
 template <class V, class Function>
 PLAIT_INLINE V of_neighbour(const Patches& patches, int first, int j, const Function& function) {
@@ -116,15 +122,46 @@ PLAIT_INLINE void clear_line(const Crew& crew, const Slab& slab, Index line, int
   if (!slab.ys.contains(y)) return;
   const SeriesOut& out = slab.out;
   const int frame = layer - slab.map_count;
-  const Index count = slab.xs.size() * (frame < 0 ? 1 : out.parts);
+  const Index count = slab.xs.size() * (frame < 0 ? 1 : out.floats);
   // With time fastest a line is one stretch, of which each frame stands for a piece.
   float* const start = frame < 0
                            ? &slab.output(layer, slab.xs.begin, y, z)
                            : out.at(slab.xs.begin, y, z) +
-                                 frame * (out.strides[0] > out.parts ? count : out.frame_stride);
+                                 frame * (out.strides[0] > out.floats ? count : out.frame_stride);
   for (Index i = crew.rank; i < count; i += Crew::size) start[i] = 0;
 }
 
+/// Writes the series of a strip's centres as they were prepared.
+template <class Crew>
+PLAIT_INLINE void write_strip(const Crew& crew, const Slab& slab, const RowFormat& format,
+                              const Strip& strip) {
+  const SeriesOut out = slab.out;
+  // Members lie along whichever of x and time is nearer in memory.
+  const int across = Crew::size > 1 && out.strides[0] < out.frame_stride ? Strip::width : 1;
+  // So few frames that their lines stay in a CPU's cache from one place to the next.
+  constexpr int stretch = 8 * Crew::size;
+  const float* rows[Strip::width] = {};
+  RowScale scales[Strip::width];
+  for (int place = crew.rank % across; place < Strip::width; place += across) {
+    if (!strip.has(place)) continue;
+    const int x = strip.x + place, row = slab.row_at(x, strip.y, strip.z);
+    rows[place] = slab.ring.series<float>(row), scales[place] = format.scale(slab.ring, row);
+    if (crew.rank < across)
+      slab.output(count_map, x, strip.y, strip.z) = slab.ring.norms[row] > 0 ? 1 : 0;
+  }
+  float* const start = out.at(strip.x, strip.y, strip.z);
+  for (int first = 0; first < format.length; first += stretch) {
+    for (int place = crew.rank % across; place < Strip::width; place += across) {
+      const int end = rows[place] != nullptr ? lesser(first + stretch, format.length) : 0;
+      for (int t = first + crew.rank / across; t < end; t += Crew::size / across) {
+        out.put(start + place * out.strides[0] + t * out.frame_stride, 0,
+                scales[place].mean[0] + scales[place].length * rows[place][t]);
+      }
+    }
+  }
+}
+
+void write_strips_on_gpu(Stream stream, const Slab& slab, const RowFormat& format);
 void clear_on_gpu(Stream stream, const Slab& slab);
 void list_on_gpu(Stream stream, const Slab& slab, const PatchPlan& plan, const Patches& patches);
 

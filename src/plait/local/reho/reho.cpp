@@ -57,7 +57,7 @@ class Reho final : public Analysis {
   }
 
  private:
-  const Series& series_;
+  const Series series_;
   const int min_neighbours_;
   const SimdLevel level_ = simd_level();
 };
@@ -80,7 +80,7 @@ RehoResult reho(Context& ctx, const Source& source, const RehoOptions& options) 
   static_assert(local::w_map == 1);
   const Scope scope{options.neighbourhood, options.mask, {}, options.memory, options.progress};
   local::check_input(source, scope);
-  const local::Reho analysis(source.series, options.min_neighbours);
+  const local::Reho analysis(source.analysed(), options.min_neighbours);
   return {local::sweep(ctx, source, analysis, scope).maps, source.series.voxels(), scope,
           options.min_neighbours};
 }

@@ -38,13 +38,8 @@ SimdLevel simd_level() {
 }
 
 std::byte* local::thread_scratch(Index bytes) {
-  thread_local HostBuffer buffer;
-  thread_local Index capacity = 0;
-  if (bytes > capacity) {
-    buffer = HostBuffer(bytes);
-    capacity = bytes;
-  }
-  return buffer.data();
+  thread_local GrowingBuffer buffer;
+  return buffer.reserve(bytes);
 }
 
 }  // namespace plait

@@ -12,7 +12,7 @@ Drain::Drain(Context& ctx, const Sink& sink, Index frames, int parts, Index voxe
              const TilePlan& plan)
     : ctx_(ctx),
       sink_(sink),
-      boxes_{sink.order, frames, parts},
+      boxes_{sink.order, frames, parts * (sink.wide ? 2 : 1)},
       voxels_(voxels),
       on_gpu_(on_gpu),
       plan_(plan) {
@@ -54,7 +54,8 @@ SeriesOut Drain::locate(const View<float>& room, const TilePlan::Step& step) con
            voxel_stride * line * (buffered ? plan_.region[1].size() : plan_.grid[1])},
           boxes_.time_slowest() ? room.stride(1) : boxes_.width,
           static_cast<int>(boxes_.length),
-          static_cast<int>(boxes_.width)};
+          static_cast<int>(boxes_.width),
+          sink_.wide};
 }
 
 Task Drain::deliver(const Item& item) const {

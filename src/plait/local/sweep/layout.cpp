@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plait/local/cleaning/cleaner.hpp"
 #include "plait/local/sweep/drain.hpp"
 #include "plait/local/sweep/feed.hpp"
 #include "plait/runtime/machine.hpp"
@@ -19,6 +20,10 @@ Index step_bytes(bool on_gpu, int threads, const Source& source) {
   return std::clamp<Index>(threads, source.read ? 16 : 4, 64) * megabyte;
 }
 
+Index cleaning_thread_bytes(const Source& source) {
+  return source.cleaner ? 64 * (source.series.length() + source.cleaner->plan().room()) : 1;
+}
+
 }  // namespace
 
 Layout::Layout(const Context& ctx, const Source& source, const Analysis& analysis,
@@ -32,7 +37,8 @@ Layout::Layout(const Context& ctx, const Source& source, const Analysis& analysi
       pitch(on_gpu ? used_bytes : used_bytes | Ring::alignment),
       pair_pitch(round_up(needs.pair_bytes, Ring::alignment)),
       threads(ctx.threads()),
-      thread_bytes(round_up(greater(needs.thread_bytes, 1), Ring::alignment)) {
+      thread_bytes(
+          round_up(greater(needs.thread_bytes, cleaning_thread_bytes(source)), Ring::alignment)) {
   const Series& series = source.series;
   for (const Run& run : runs) {
     auto& [x, y, z] = geometry.reach;
@@ -60,8 +66,13 @@ Layout::Layout(const Context& ctx, const Source& source, const Analysis& analysi
   costs.ring_bytes_per_voxel = pitch + pair_pitch + Index{sizeof(double)};
   costs.intake_bytes_per_voxel =
       Feed::depth * ((buffered ? series_bytes : 0) + (on_gpu ? analysis.gpu_intake_bytes(1) : 0));
+  if (source.cleaner) {
+    const Series cleaned = source.analysed();
+    costs.intake_bytes_per_voxel += Feed::depth * cleaned.length() * cleaned.element_bytes() +
+                                    (on_gpu ? source.cleaner->plan().room() * 8 : 0);
+  }
   if (Drain::holds_results(sink, on_gpu)) {
-    costs.result_bytes_per_voxel = Drain::depth * needs.frames * series.parts * sizeof(float);
+    costs.result_bytes_per_voxel = Drain::depth * needs.frames * series.parts * (sink.wide ? 8 : 4);
   }
   costs.largest_intake = greater(lesser(step_bytes(on_gpu, ctx.threads(), source) / series_bytes,
                                         ample / costs.ring_bytes_per_voxel),

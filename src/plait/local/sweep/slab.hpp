@@ -120,13 +120,21 @@ struct SeriesOut {
   PLAIT_HD float* at(int x, int y, int z) const {
     return data + (origin + x * strides[0] + y * strides[1] + z * strides[2]);
   }
+  PLAIT_HD void put(float* element, int part, double value) const {
+    if (wide) {
+      reinterpret_cast<double*>(element)[part] = value;
+    } else {
+      element[part] = static_cast<float>(value);
+    }
+  }
 
   float* data = nullptr;  // null if it is not wanted
   Index origin = 0;
   Index strides[3] = {};
   Index frame_stride = 0;
   int frames = 0;
-  int parts = 1;
+  int floats = 1;     // of an element
+  bool wide = false;  // its parts are doubles
 };
 
 /// Centres whose neighbours are all in the ring. Coordinates are the tile's. For `relate`, the

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "plait/local/cleaning/cleaner.hpp"
 #include "plait/local/sweep/drain.hpp"
 #include "plait/local/sweep/feed.hpp"
 #include "plait/local/sweep/layout.hpp"
@@ -37,19 +38,21 @@ T* data_or_null(const View<T>& view) {
 /// The arrays that all tiles share.
 struct Shared {
   Array<const Run> runs;
-  Array<const std::byte> tables;
+  Array<const std::byte> tables, cleaning_tables;
   Array<float> maps, tallies;
+  std::atomic<bool> stopping = false;
 };
 
 /// Submits the tasks of one tile.
 class TileSweep {
  public:
-  TileSweep(Context& ctx, const Layout& layout, const Analysis& analysis, const Series& series,
+  TileSweep(Context& ctx, const Layout& layout, const Analysis& analysis, const Source& source,
             const TilePlan& plan, const Shared& shared)
       : ctx_(ctx),
         layout_(layout),
         analysis_(analysis),
-        series_(series),
+        cleaner_(source.cleaner.get()),
+        series_(source.analysed()),
         plan_(plan),
         shared_(shared),
         rows_(ctx.array<std::byte>({layout.pitch, plan.ring_capacity})),
@@ -58,7 +61,35 @@ class TileSweep {
         workspace_(ctx.array<std::byte>(layout.workspace_bytes(plan))),
         slot_of_voxel_(ctx.borrow(plan.slot_of_voxel)),
         voxel_of_slot_(ctx.borrow(plan.voxel_of_slot)),
-        strips_(ctx.borrow(plan.strips)) {}
+        strips_(ctx.borrow(plan.strips)) {
+    if (cleaner_ == nullptr) return;
+    for (const TilePlan::Step& step : plan.steps) columns_ = greater(columns_, step.slots.size());
+    columns_ = round_up(columns_, 16) | 16;  // an odd number of cache lines
+    for (Array<std::byte>& buffer : cleaned_) {
+      buffer = ctx.array<std::byte>(columns_ * series_.length() * series_.element_bytes());
+    }
+    cleaning_room_ =
+        layout.on_gpu ? ctx.array<std::byte>(columns_ * cleaner_->plan().room() * 8) : workspace_;
+  }
+
+  Task clean(const Item& item, const Feed& feed) {
+    const TilePlan::Step& step = plan_.steps[item.number];
+    if (cleaner_ == nullptr || step.slots.size() == 0) return {};
+    const auto clean = [this, &step, &feed](Stream stream, const auto& bytes, const auto& voxels,
+                                            const auto& spare, const auto& tables, const auto& to) {
+      Intake intake{.slots = step.slots,
+                    .voxels = data_or_null(voxels),
+                    .workspace = workspace_in(spare),
+                    .tables = {tables.data()}};
+      feed.locate(bytes, step.voxels, intake);
+      const Cleaned out{to.data(), series_.type == io::DataType::float64, columns_};
+      layout_.on_gpu ? clean_on_gpu(stream, intake, cleaner_->plan(), out)
+                     : clean_on_cpu(intake, cleaner_->plan(), out);
+    };
+    return on_device(item, clean, feed.bytes_of(item, step.voxels),
+                     voxel_of_slot_.read(indexed() ? step.slots : Range{}), cleaning_room_.write(),
+                     shared_.cleaning_tables.read(), cleaned_[item.number % Feed::depth].write());
+  }
 
   Task prepare(const Item& item, const Feed& feed) {
     const TilePlan::Step& step = plan_.steps[item.number];
@@ -76,11 +107,12 @@ class TileSweep {
                     .ring = ring(step.slots, ring_rows, norms),
                     .workspace = workspace_in(spare),
                     .tables = {tables.data()}};
-      feed.locate(bytes, step.voxels, result);
+      cleaner_ != nullptr ? locate_cleaned(bytes, result) : feed.locate(bytes, step.voxels, result);
       return result;
     };
     return submit<Intake>(item, &Analysis::prepare, &Analysis::prepare, intake,
-                          feed.bytes_of(item, step.voxels),
+                          cleaner_ != nullptr ? cleaned_[item.number % Feed::depth].read()
+                                              : feed.bytes_of(item, step.voxels),
                           voxel_of_slot_.read(indexed() ? step.slots : Range{}), workspace.write(),
                           shared_.tables.read(), rows_.write(all, rows), norms_.write(rows),
                           rows_.write(all, wrapped), norms_.write(wrapped));
@@ -94,6 +126,7 @@ class TileSweep {
                                     const auto&... read) {
       Slab result = describe(step, read...);
       result.lines = step.lines_related;
+      result.workspace.stopping = &shared_.stopping;
       result.xs = {0, result.grid.size[0]};
       result.ys = {0, result.grid.size[1]};
       result.ring.pairs = start_of_array(pairs, 1);
@@ -148,18 +181,31 @@ class TileSweep {
   template <class Part>
   using GpuStage = void (Analysis::*)(Stream, const Part&) const;
 
+  /// Calls `body(stream, views...)` on the sweep's device. On the CPU the stream is null.
+  template <class Body, class... T>
+  Task on_device(const Item& item, const Body& body, const Access<T>&... accesses) {
+    if (layout_.on_gpu) return ctx_.on_stream(item.label, body, accesses...);
+    return ctx_.on_host(item.label, std::bind_front(body, nullptr), accesses...);
+  }
+
+  void locate_cleaned(const View<const std::byte>& bytes, Intake& intake) const {
+    intake.data = bytes.data();
+    intake.type = series_.type;
+    intake.voxels = nullptr;
+    intake.first_voxel = intake.slots.begin;
+    intake.voxel_stride = 1;
+    intake.time_stride = columns_;
+    intake.length = static_cast<int>(series_.length());
+  }
+
   /// A task that hands a stage the part of the sweep that `describe` makes of its views.
   template <class Part, class Describe, class... T>
   Task submit(const Item& item, CpuStage<Part> cpu, GpuStage<Part> gpu, const Describe& part,
               const Access<T>&... accesses) {
-    const auto on_cpu = [this, cpu, part](const auto&... views) {
-      (analysis_.*cpu)(part(views...));
+    const auto call = [this, cpu, gpu, part](Stream stream, const auto&... views) {
+      layout_.on_gpu ? (analysis_.*gpu)(stream, part(views...)) : (analysis_.*cpu)(part(views...));
     };
-    const auto on_gpu = [this, gpu, part](Stream stream, const auto&... views) {
-      (analysis_.*gpu)(stream, part(views...));
-    };
-    return layout_.on_gpu ? ctx_.on_stream(item.label, on_gpu, accesses...)
-                          : ctx_.on_host(item.label, on_cpu, accesses...);
+    return on_device(item, call, accesses...);
   }
 
   /// The same for a stage that reads the step's rows. The views that `describe` takes come last.
@@ -180,7 +226,7 @@ class TileSweep {
 
   Workspace workspace_in(const View<std::byte>& spare) const {
     return {data_or_null(spare), layout_.on_gpu ? spare.size() : layout_.thread_bytes,
-            layout_.threads};
+            layout_.threads, &shared_.stopping};
   }
 
   template <class Byte, class Norm>
@@ -226,7 +272,8 @@ class TileSweep {
   Context& ctx_;
   const Layout& layout_;
   const Analysis& analysis_;
-  const Series& series_;
+  const Cleaner* cleaner_;
+  const Series series_;
   const TilePlan& plan_;
   const Shared& shared_;
   Array<std::byte> rows_, pairs_;
@@ -234,6 +281,8 @@ class TileSweep {
   Array<std::byte> workspace_;
   Array<const std::int32_t> slot_of_voxel_, voxel_of_slot_;
   Array<const Strip> strips_;
+  Index columns_ = 0;  // of the cleaned series
+  Array<std::byte> cleaned_[Feed::depth], cleaning_room_;
 };
 
 }  // namespace
@@ -265,6 +314,10 @@ void check_input(const Source& source, const Scope& scope, bool may_be_complex) 
   if (series.parts != 1 && !(may_be_complex && series.parts == 2)) {
     throw std::invalid_argument("only denoise takes a complex series; give its magnitude");
   }
+  if (source.cleaner && source.cleaner->frames() != series.length()) {
+    throw std::invalid_argument(fmt::format("the cleaning is for {} frames but the series has {}",
+                                            source.cleaner->frames(), series.length()));
+  }
   if (scope.memory < 0) {
     throw std::invalid_argument(
         fmt::format("the memory budget is {} bytes; give 0 for what is available", scope.memory));
@@ -291,28 +344,39 @@ Swept sweep(Context& ctx, const Source& source, const Analysis& analysis, const 
 
   std::shared_ptr<float[]> values(new float[needs.maps * series.voxels()]);
   std::vector<float> tallies(needs.tallies);
-  const Shared shared{ctx.borrow(layout.runs), ctx.borrow(needs.tables),
-                      ctx.borrow(values.get(), {series.voxels(), needs.maps}), ctx.borrow(tallies)};
+  const auto cleaning_tables =
+      source.cleaner ? source.cleaner->tables() : std::span<const std::byte>{};
+  Shared shared{ctx.borrow(layout.runs), ctx.borrow(needs.tables), ctx.borrow(cleaning_tables),
+                ctx.borrow(values.get(), {series.voxels(), needs.maps}), ctx.borrow(tallies)};
   Feed feed(ctx, source, tiling.intake);
   for (std::size_t tile = 0; tile < tiles.size(); ++tile) {
     TilePlan plan(layout.geometry, tiles[tile], tiling);
     if (needs.strips) plan.list_strips(layout.geometry);
     const Drain drain(ctx, sink, needs.frames, series.parts, series.voxels(), layout.on_gpu, plan);
-    TileSweep tasks(ctx, layout, analysis, series, plan, shared);
+    TileSweep tasks(ctx, layout, analysis, source, plan, shared);
     Pipeline pipeline(ctx, steps_in_flight);
     pipeline
         .parallel(
             "read",
             [&](const Item& item) { return feed.fetch(item, plan.steps[item.number].voxels); })
+        .parallel("clean", [&](const Item& item) { return tasks.clean(item, feed); })
         .parallel("prepare", [&](const Item& item) { return tasks.prepare(item, feed); })
         .parallel("relate", [&](const Item& item) { return tasks.relate(item); })
         .parallel("analyse", [&](const Item& item) { return tasks.analyse(item, drain); })
         .parallel("collect", [&](const Item& item) { return tasks.collect(item); })
         .parallel("deliver", [&](const Item& item) { return drain.deliver(item); });
-    run_items(pipeline, std::ssize(plan.steps), [&](Index step) {
-      const double share = (tile + static_cast<double>(step) / plan.steps.size()) / tiles.size();
-      if (scope.progress) scope.progress("analysing", share);
-    });
+    const auto report = [&](Index steps_done) {
+      const double share = (tile + 1.0 * steps_done / plan.steps.size()) / tiles.size();
+      try {
+        if (scope.progress) scope.progress("analysing", share);
+      } catch (...) {
+        shared.stopping = true;
+        throw;
+      }
+    };
+    if (scope.progress) pipeline.while_waiting(report);
+    run_items(pipeline, std::ssize(plan.steps),
+              [&](Index step) { report(greater(step - steps_in_flight + 1, 0)); });
   }
   ctx.wait(shared.maps);
   ctx.wait(shared.tallies);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "plait/local/simd/level.hpp"
 #include "plait/runtime/parallel.hpp"
 
@@ -20,10 +22,16 @@ struct Workspace {
     });
   }
 
+  /// Whether the sweep has been told to stop, so that no result is wanted any more.
+  bool is_stopping() const {
+    return stopping != nullptr && stopping->load(std::memory_order_relaxed);
+  }
+
   /// On the CPU it is null, and each thread finds its own, unless the budget limits the threads.
   std::byte* memory = nullptr;
   Index bytes = 0;  // on the CPU, for each thread
   int threads = 0;
+  const std::atomic<bool>* stopping = nullptr;
 };
 
 }  // namespace plait::local

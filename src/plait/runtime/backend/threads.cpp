@@ -9,7 +9,9 @@
 
 #include <mutex>
 #include <optional>
+#include <thread>
 #include <utility>
+#include <vector>
 
 namespace plait::detail {
 namespace {
@@ -82,3 +84,9 @@ std::unique_ptr<Threads> create_tbb_threads(int count) {
 }
 
 }  // namespace plait::detail
+
+void plait::on_own_threads(int count, detail::RangeFunction function) {
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
+  for (int i = 0; i < count; ++i) threads.emplace_back(function, Range{i, i + 1});
+}

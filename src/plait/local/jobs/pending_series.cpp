@@ -1,4 +1,4 @@
-#include "plait/local/pending_series.hpp"
+#include "plait/local/jobs/pending_series.hpp"
 
 #include "plait/local/sweep/sweep.hpp"
 

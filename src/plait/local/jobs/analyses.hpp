@@ -8,52 +8,33 @@
 
 #include "plait/local/components/denoise.hpp"
 #include "plait/local/decoding/searchlight.hpp"
-#include "plait/local/scan.hpp"
+#include "plait/local/jobs/job.hpp"
 
 namespace plait {
 
-/// A neighbourhood, or a radius in millimetres that becomes one once the voxel size is known.
-struct Shape {
-  Neighbourhood in_voxels = Neighbourhood::touching(27);
-  std::optional<double> radius_mm;
-};
+/// Writes the cleaned series.
+RunSummary clean_file(const Job& job, const RunOptions& options = {});
 
-struct RunSummary {
-  VoxelCounts voxels;
-  Index neighbours = 0;
-  std::string device;
-  std::vector<std::string> notes;  // what the user should know, a sentence each
-};
-
-struct RehoJob {
-  ScanFiles input;
-  std::filesystem::path output;
-  std::filesystem::path count_output;
+struct RehoJob : Job {
   Shape shape;
   int min_neighbours = 1;
 };
 RunSummary reho_file(const RehoJob& job, const RunOptions& options = {});
 
-struct CorrelationJob {
-  ScanFiles input;
-  std::filesystem::path output;
+struct CorrelationJob : Job {
   Shape shape;
   bool pairwise = false;
 };
 RunSummary correlation_file(const CorrelationJob& job, const RunOptions& options = {});
 
-struct PcaJob {
-  ScanFiles input;
-  std::filesystem::path output;
+struct PcaJob : Job {
   std::filesystem::path component_output;
   Shape shape;
   bool normalise = true;
 };
 RunSummary pca_file(const PcaJob& job, const RunOptions& options = {});
 
-struct DenoiseJob {
-  ScanFiles input;
-  std::filesystem::path output;
+struct DenoiseJob : Job {
   std::filesystem::path noise_output, rank_output;
   std::optional<std::array<Index, 3>> extent;
   std::optional<Shape> shape;  // in place of an extent
@@ -62,9 +43,7 @@ struct DenoiseJob {
 };
 RunSummary denoise_file(const DenoiseJob& job, const RunOptions& options = {});
 
-struct SearchlightJob {
-  ScanFiles input;
-  std::filesystem::path output;
+struct SearchlightJob : Job {
   std::filesystem::path p_output;  // with permutations, `p_path(output)` by default
   DesignTable labels;
   Shape shape;
@@ -74,9 +53,7 @@ RunSummary searchlight_file(const SearchlightJob& job, const RunOptions& options
 /// Where a job's corrected p goes: by default the output's name with `_p` before its suffix.
 std::filesystem::path p_path(const SearchlightJob& job);
 
-struct RsaJob {
-  ScanFiles input;
-  std::filesystem::path output;
+struct RsaJob : Job {
   std::filesystem::path dissimilarities_output;
   DesignTable labels;
   std::filesystem::path model;

@@ -1,0 +1,38 @@
+#include "plait/local/cleaning/residuals.hpp"
+
+#include "plait/local/patch/patch_analysis.hpp"
+
+namespace plait {
+namespace local {
+namespace {
+
+class Residuals final : public PatchAnalysis {
+ public:
+  Residuals(const Series& series, const Neighbourhood& shape) : PatchAnalysis(series, shape) {}
+
+ private:
+  void add_needs(Needs& needs) const override {
+    needs.frames = plan.format.length;
+    needs.centre_bytes = 0;
+  }
+  void analyse_strips(const Slab& slab, Range strips, Arena& /*arena*/) const override {
+    for (Index s = strips.begin; s < strips.end; ++s)
+      write_strip(Solo{}, slab, plan.format, slab.strips[s]);
+  }
+  void analyse_strips(Stream stream, const Slab& slab) const override {
+    write_strips_on_gpu(stream, slab, plan.format);
+  }
+};
+
+}  // namespace
+}  // namespace local
+
+Maps residuals(Context& ctx, const Source& source, const Sink& sink, Scope scope) {
+  local::check_input(source, scope);
+  if (!sink) throw std::invalid_argument("the residuals' sink is empty");
+  scope.neighbourhood = Neighbourhood::box(1, 1, 1);
+  const local::Residuals analysis(source.analysed(), scope.neighbourhood);
+  return {local::sweep(ctx, source, analysis, scope, sink).maps, source.series.voxels(), scope};
+}
+
+}  // namespace plait
