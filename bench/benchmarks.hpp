@@ -30,6 +30,7 @@ void reho_commands();
 void analyses_on_cpu();
 void analyses_on_gpu();
 void denoise_commands();
+void study();
 void tasks_on_cpu();
 void tasks_on_gpu();
 void overlap_on_gpu();

@@ -26,6 +26,7 @@ constexpr Group groups[] = {
     {"patterns-cpu", bench::patterns_on_cpu, false},
     {"analyses-cpu", bench::analyses_on_cpu, false},
     {"denoise-command", bench::denoise_commands, false},
+    {"study", bench::study, false},
 #ifdef PLAIT_HAS_CUDA
     {"patterns-gpu", bench::patterns_on_gpu, true},
     {"nested", bench::nested_on_gpu, true},

@@ -3,6 +3,8 @@
 peers.py scipy | pytorch RADIUS   ReHo, in their best memory order, ignoring ties and edges
 peers.py gram                     the Gram matrices of 81 neighbours, on the GPU
 peers.py top-eigenpair | nilearn  PCA or the searchlight for one voxel with 81, on one thread
+peers.py clean-img | plait-clean 0|1   cleaning without or with a filter, on all cores
+peers.py plait-reho 0|1           ReHo through plait's Python package, on the CPU or the GPU
 """
 
 import itertools
@@ -11,6 +13,8 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 SIDE, LENGTH = 61, 1000
 
@@ -123,16 +127,58 @@ def nilearn_seconds() -> float:
     return median_seconds(lambda: searchlight.fit(volumes, labels, runs), 1) / 6**3
 
 
+def cleaning_seconds(own: bool, filters: float) -> float:
+    import numpy as np
+    from nibabel.nifti1 import Nifti1Image
+
+    random = np.random.default_rng(1)
+    data = 1000 + random.standard_normal((LENGTH, 40, 40, 40), np.float32).T
+    image, confounds = Nifti1Image(data, np.eye(4)), random.standard_normal((LENGTH, 36))
+    low, high = (0.01, 0.08) if filters else (None, None)
+    if own:
+        import plait
+
+        band = (low, high) if filters else None
+        return median_seconds(
+            lambda: plait.clean(
+                image, detrend=1, confounds=confounds, band=band, tr=2, device="cpu"
+            ),
+            5,
+        )
+    from nilearn.image import clean_img
+
+    options: dict[str, Any] = {"high_pass": low, "low_pass": high, "t_r": 2, "standardize": None}
+    return median_seconds(lambda: clean_img(image, confounds=confounds, **options), 1)
+
+
+def package_seconds(on_gpu: float) -> float:
+    import numpy as np
+
+    import plait
+
+    data: Any = np.random.default_rng(1).standard_normal((LENGTH, SIDE, SIDE, SIDE), np.float32)
+    data = (1000 + 32 * data).T
+    if on_gpu:
+        import torch
+
+        data = torch.from_numpy(data).cuda()
+    return median_seconds(lambda: plait.reho(data, device="gpu" if on_gpu else "cpu"), 11)
+
+
 PEERS: dict[str, Callable[..., float]] = {
     "scipy": scipy_seconds,
     "pytorch": pytorch_seconds,
     "gram": gram_seconds,
     "top-eigenpair": top_eigenpair_seconds,
     "nilearn": nilearn_seconds,
+    "clean-img": partial(cleaning_seconds, False),
+    "plait-clean": partial(cleaning_seconds, True),
+    "plait-reho": package_seconds,
 }
 
 if __name__ == "__main__":
-    os.environ["OMP_NUM_THREADS"] = "1"
+    if sys.argv[1] in ("top-eigenpair", "nilearn"):
+        os.environ["OMP_NUM_THREADS"] = "1"
     try:
         print(PEERS[sys.argv[1]](*map(float, sys.argv[2:])))
     except ImportError as error:

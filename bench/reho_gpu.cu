@@ -32,6 +32,15 @@ void reho_on_gpu() {
     }
   }
 
+  if (const auto seconds = peer_seconds({"plait-reho", "1"})) {
+    upload(variants[0].series);
+    Series series = variants[0].series;
+    series.data = on_device.get();
+    series.memory = Memory::device;
+    print_row("27 neighbours, a PyTorch tensor from Python", *seconds, "from C++",
+              time(series, radii[0]));
+  }
+
   print_heading("The same from pageable host memory");
   for (const Variant& variant : variants) {
     const double plain = median_seconds([&] { upload(variant.series); }, 3);

@@ -151,6 +151,11 @@ PLAIT_INLINE void write_strip(const Crew& crew, const Slab& slab, const RowForma
   }
   float* const start = out.at(strip.x, strip.y, strip.z);
   for (int first = 0; first < format.length; first += stretch) {
+#ifndef __CUDA_ARCH__
+    for (int t = first + 4 * stretch; t < lesser(first + 5 * stretch, format.length); ++t) {
+      __builtin_prefetch(start + t * out.frame_stride, 1, 2);
+    }
+#endif
     for (int place = crew.rank % across; place < Strip::width; place += across) {
       const int end = rows[place] != nullptr ? lesser(first + stretch, format.length) : 0;
       for (int t = first + crew.rank / across; t < end; t += Crew::size / across) {
