@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import pytest
 from command import plait, why_no_gpu
 
@@ -15,3 +18,20 @@ def scan(tmp_path_factory):
     path = tmp_path_factory.mktemp("scan") / "scan.nii"
     plait("phantom", path, "--shape", "13,11,9,40", "--pattern", "mixed")
     return path
+
+
+@pytest.fixture(scope="module")
+def browser():
+    webdriver = pytest.importorskip("selenium.webdriver", reason="needs selenium, from PyPI")
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not chromium or not driver:
+        pytest.skip("needs Debian's chromium and chromium-driver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    for flag in ["--headless", "--window-size=1400,1000", "--disable-dev-shm-usage"]:
+        options.add_argument(flag)
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")  # Chromium does not start as root without it
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+        yield chrome

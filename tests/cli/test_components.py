@@ -195,3 +195,10 @@ def test_a_refusal_gives_its_cause_and_writes_nothing(
     done = plait(command, scan, tmp_path / "out.nii", *options, "--device", device, status=1)
     assert words in done.stderr
     assert not any(tmp_path.iterdir())
+
+
+def test_identical_doubles_are_rank_deficient_and_quiet_still_says_so(device, tmp_path):
+    data = np.broadcast_to(np.random.default_rng(1).normal(500, 9, 30), (5, 5, 4, 30))
+    words = [save(tmp_path / "in.npy", data), tmp_path / "out.npy", "--device", device]
+    (line,) = plait("denoise", *words, "--extent", 3, "--quiet").stderr.splitlines()
+    assert "100% of the patches are rank-deficient" in line

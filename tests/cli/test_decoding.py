@@ -203,3 +203,34 @@ def test_rsa_equals_scipys_and_writes_the_dissimilarities(scale, files, device, 
         expected = pdist(box_at(means, centre).T, "correlation")
         assert np.abs(pairs[centre] - expected).max() < 1e-5
         assert rho[centre] == pytest.approx(spearmanr(expected, model).statistic, abs=1e-6)
+
+
+def test_one_class_in_each_run_is_refused_unless_it_is_left_unscaled(searchlight, tmp_path):
+    runs = np.arange(54) // 9
+    table = save_table(tmp_path / "pure.tsv", label=runs % 3, run=runs)
+    series = save(tmp_path / "pure.nii", DATA[..., :54])
+    given = {"inputs": [series], "table": table}
+    assert "--scale none" in searchlight(**given, status=1)
+    assert "no run has two" in searchlight("--scale=none", "--permutations=9", **given, status=1)
+    searchlight("--scale=none", **given)
+    (model := tmp_path / "model.txt").write_text("0 1 2\n1 0 3\n2 3 0\n")
+    words = ["rsa", series, tmp_path / "rho.nii", "--labels", table, "--model", model]
+    assert "--scale none" in plait(*words, status=1).stderr
+    plait(*words, "--scale=none")
+
+
+@pytest.mark.parametrize("scale", ["run", "none"])
+def test_lda_tells_apart_classes_that_have_no_noise(scale, searchlight, tmp_path):
+    patterns = np.random.default_rng(2).integers(0, 1000, (*GRID, 5)).astype("f4")
+    series = save(tmp_path / "pure.nii", patterns[..., np.unique(LABELS, return_inverse=True)[1]])
+    searchlight("--classifier", "lda", "--scale", scale, inputs=[series])
+    assert np.all(load(tmp_path / "out.nii.gz") == 1)
+
+
+def test_a_forgotten_output_does_not_cost_the_last_run(tmp_path):
+    runs = [save(tmp_path / f"{run}.nii", DATA[..., run == RUNS]) for run in (1, 2, 3)]
+    table = save_table(tmp_path / "labels.tsv", label=LABELS[RUNS < 3])
+    before = runs[2].read_bytes()
+    done = plait("searchlight", *runs, "--labels", table, "--force", status=1)
+    assert "3.nii: is a series" in done.stderr
+    assert runs[2].read_bytes() == before

@@ -10,6 +10,7 @@ import subprocess
 import numpy as np
 import pytest
 from command import PROGRAM, load, peak_bytes, plait
+from processes import interrupt_when_busy, started
 
 MEGABYTE = 1 << 20
 SHAPE = (100, 100, 20, 400)
@@ -114,3 +115,13 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_nothing(scans, tmp_path, wh
     assert stage in shown
     assert b"stopped" in shown
     assert not any(tmp_path.iterdir())
+
+
+def test_ctrl_c_stops_a_small_but_costly_job(tmp_path):
+    """It is one slab, and minutes of work."""
+    series = tmp_path / "in.npy"
+    np.save(series, np.random.default_rng(6).standard_normal((18, 18, 18, 500), "f4"))
+    options = ["--extent", 11, "--threads", 1, "--device", "cpu"]
+    with started(PROGRAM, "denoise", series, tmp_path / "out.npy", *options) as process:
+        assert interrupt_when_busy(process) == -signal.SIGINT
+    assert list(tmp_path.iterdir()) == [series]

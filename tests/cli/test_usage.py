@@ -80,11 +80,28 @@ def test_an_existing_file_is_replaced_only_with_force_and_an_input_never(scan, t
 
 
 def test_a_trace_never_replaces_an_input_that_goes_by_another_name(scan, tmp_path):
-    kept = shutil.copy(scan, tmp_path / "kept.nii")
-    (link := tmp_path / "link.nii").symlink_to(kept)
-    for inputs in [link], [scan, "--mask", link]:
+    series = shutil.copy(scan, tmp_path / "series.nii")
+    nibabel.load(scan).slicer[..., 0].to_filename(mask := tmp_path / "mask.nii")
+    for kept, others in (series, []), (mask, [scan, "--mask"]):
+        (link := tmp_path / f"link-{kept.name}").symlink_to(kept)
+        inputs, before = [*others, link], kept.read_bytes()
         done = plait("reho", *inputs, tmp_path / "w.nii", "--trace", kept, "--force", status=1)
         assert "would overwrite the input" in done.stderr
+        assert kept.read_bytes() == before
+
+
+def test_a_trace_never_replaces_an_input_that_a_list_names(scan, tmp_path):
+    kept = shutil.copy(scan, tmp_path / "kept.nii")
+    (runs := tmp_path / "runs.txt").write_text(f"{scan}\nkept.nii\n")
+    done = plait("reho", runs, tmp_path / "w.nii", "--trace", kept, "--force", status=1)
+    assert "would overwrite the input" in done.stderr
+    assert kept.read_bytes() == scan.read_bytes()
+
+
+def test_a_cohorts_trace_never_replaces_one_of_its_scans(scan, tmp_path):
+    kept = shutil.copy(scan, tmp_path / "kept.nii")
+    (scans := tmp_path / "scans.txt").write_text("kept.nii\n")
+    plait("cohort", "reho", scans, tmp_path / "out", "--trace", kept, "--force", status=1)
     assert kept.read_bytes() == scan.read_bytes()
 
 

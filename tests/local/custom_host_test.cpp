@@ -33,6 +33,16 @@ TEST_P(CustomOnHost, RunsOnCpuThreadsOnceForEachUsableCentre) {
   }
 }
 
+TEST_P(CustomOnHost, AnOutputOutOfRangeThrows) {
+  const Stored stored(random_volume({4, 4, 4}, 6, 1));
+  const auto second = [](const Neighbours&, Outputs out) { out[1] = 7; };
+  Context ctx = context();
+  const CustomResult result = for_each_neighbourhood(ctx, stored.series, 2, second);
+  EXPECT_EQ(result.output(1)[0], 7);
+  EXPECT_THROW(result.output(2), std::out_of_range);
+  EXPECT_THROW(result.output(-1), std::out_of_range);
+}
+
 TEST_P(CustomOnHost, WhatItThrowsReachesTheCaller) {
   const Stored stored(random_volume({4, 4, 4}, 6, 1));
   const auto fail = [](const Neighbours&, Outputs) { throw std::range_error("no good"); };

@@ -64,6 +64,44 @@ TEST(Pipelines, RunAParallelStageOnSeveralItemsAtOnce) {
   EXPECT_TRUE(together.try_wait());
 }
 
+/// Gives up after a while, so that a test fails and does not hang.
+void wait_until(const std::function<bool()>& holds) {
+  for (int i = 0; i < 10'000 && !holds(); ++i) std::this_thread::sleep_for(1ms);
+}
+
+TEST(Pipelines, CallBackOnTheirOwnThreadWhileTheyWaitForAnItem) {
+  Context ctx = make_context({.threads = 2}, nullptr);
+  std::array<std::atomic<int>, 3> calls{};
+  const auto work = [&](Index i) { wait_until([&] { return calls[i] >= 2; }); };
+  const auto note = [&, caller = std::this_thread::get_id()](Index i) {
+    EXPECT_EQ(std::this_thread::get_id(), caller);
+    ++calls.at(i);
+  };
+  Pipeline(ctx, 2).serial("slow", on_host(ctx, work)).while_waiting(note).run("count", items(3));
+  for (const auto& count : calls) EXPECT_GE(count, 2);
+}
+
+TEST(Pipelines, PassOnWhatTheCallBackThrowsOnceNoTaskIsRunning) {
+  Context ctx = make_context({.threads = 2}, nullptr);
+  std::atomic<int> started = 0, ended = 0;
+  std::atomic<bool> thrown = false;
+  Pipeline pipeline(ctx, 2);
+  pipeline.serial("slow", on_host(ctx, [&](Index) {
+                    ++started;
+                    wait_until([&] { return thrown.load(); });
+                    std::this_thread::sleep_for(20ms);
+                    ++ended;
+                  }));
+  pipeline.while_waiting([&](Index) {
+    if (started == 0) return;
+    thrown = true;
+    throw std::range_error("enough");
+  });
+  EXPECT_THROW(pipeline.run("count", items(5)), std::range_error);
+  EXPECT_EQ(ended, started);
+  EXPECT_LE(started, 2);
+}
+
 TEST(Pipelines, NameTheirSlowestStage) {
   Context ctx = make_context({.threads = 4}, nullptr);
   Pipeline pipeline(ctx, 4);
