@@ -11,7 +11,10 @@ dependencies:
   - gtest
   - gxx=14
   - isa-l
+  - libpng
   - ninja
   - nlohmann_json
   - python
   - tbb-devel
+  - tomlplusplus
+  - zlib

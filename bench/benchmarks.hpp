@@ -31,6 +31,8 @@ void analyses_on_cpu();
 void analyses_on_gpu();
 void denoise_commands();
 void study();
+void flow_on_cpu();
+void flow_on_gpu();
 void tasks_on_cpu();
 void tasks_on_gpu();
 void overlap_on_gpu();

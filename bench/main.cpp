@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "benchmarks.hpp"
-#include "plait/local/simd/level.hpp"
+#include "plait/kernel/level.hpp"
 
 namespace {
 
@@ -27,6 +27,7 @@ constexpr Group groups[] = {
     {"analyses-cpu", bench::analyses_on_cpu, false},
     {"denoise-command", bench::denoise_commands, false},
     {"study", bench::study, false},
+    {"flow-cpu", bench::flow_on_cpu, false},
 #ifdef PLAIT_HAS_CUDA
     {"patterns-gpu", bench::patterns_on_gpu, true},
     {"nested", bench::nested_on_gpu, true},
@@ -34,6 +35,7 @@ constexpr Group groups[] = {
     {"tasks-gpu", bench::tasks_on_gpu, true},
     {"overlap", bench::overlap_on_gpu, true},
     {"analyses-gpu", bench::analyses_on_gpu, true},
+    {"flow-gpu", bench::flow_on_gpu, true},
 #endif
 };
 

@@ -4,7 +4,7 @@
 build=$root/build
 conda_env=$build/env
 debian_packages=(cmake g++ ninja-build libcli11-dev libfmt-dev libgmock-dev libgtest-dev
-  libisal-dev libtbb-dev nlohmann-json3-dev)
+  libisal-dev libpng-dev libtbb-dev libtomlplusplus-dev nlohmann-json3-dev)
 conda_cuda_packages=(cuda-version=13.0 cuda-nvcc cuda-cccl cuda-cudart-static cuda-nvtx-dev)
 
 has() { command -v "$1" >/dev/null; }

@@ -10,6 +10,7 @@ function(plait_add_tests name)
     DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
+add_subdirectory(flow)
 add_subdirectory(io)
 add_subdirectory(local)
 add_subdirectory(patterns)

@@ -1,5 +1,5 @@
 add_library(plait_commands STATIC
-  analyses.cpp analysis_command.cpp cohort.cpp decoding.cpp info.cpp options.cpp phantom.cpp
+  analyses.cpp analysis_command.cpp cohort.cpp decoding.cpp flow.cpp info.cpp options.cpp phantom.cpp
   program.cpp report.cpp terminal.cpp)
 set_target_properties(plait_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # CLI11 is slow to parse
 target_compile_options(plait_commands PRIVATE $<$<CONFIG:Release>:-O1>)

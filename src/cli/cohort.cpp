@@ -83,7 +83,9 @@ void perform(CohortArguments& given) {
     if (!options.trace_file.empty()) io::check_file_output(options.trace_file, {}, false);
     if (given.part != Part::summary) counts = run_cohort(cohort, options, tell);
     const std::string table =
-        given.part == Part::scans ? "" : "; see " + summarise_cohort(cohort, tell).string();
+        given.part == Part::scans
+            ? ""
+            : "; see " + summarise_cohort(cohort, options.force, tell).string();
     return fmt::format("{} scans done, {} up to date, {} failed{}", counts.done, counts.up_to_date,
                        counts.failed, table);
   });

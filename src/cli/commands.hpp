@@ -14,6 +14,7 @@ void add_rsa(CLI::App& app);
 void add_clean(CLI::App& app);
 /// With the map analyses as its own commands.
 void add_cohort(CLI::App& app);
+void add_flow(CLI::App& app);
 void add_info(CLI::App& app);
 void add_phantom(CLI::App& app);
 void add_report(CLI::App& app);

@@ -8,7 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "cli/terminal.hpp"
-#include "plait/local/simd/level.hpp"
+#include "plait/kernel/level.hpp"
 #include "plait/runtime/machine.hpp"
 
 namespace plait::cli {

@@ -16,7 +16,8 @@ constexpr int bad_usage = 2;
 
 int run(int argc, char** argv) {
   using namespace plait::cli;
-  CLI::App app("Neighbourhood analyses of 4D volumes, on the GPU or on CPU threads.", "plait");
+  CLI::App app("Neighbourhood analyses of 4D volumes, and gas flow, on the GPU or on CPU threads.",
+               "plait");
   app.set_version_flag("--version", std::string("plait ") + plait::version());
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
@@ -28,6 +29,7 @@ int run(int argc, char** argv) {
   add_rsa(app);
   add_clean(app);
   add_cohort(app);
+  add_flow(app);
   add_info(app);
   add_phantom(app);
   add_report(app);

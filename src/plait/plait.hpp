@@ -1,6 +1,7 @@
 // All of plait. A program that only submits tasks compiles faster with runtime/context.hpp.
 #pragma once
 
+#include "plait/flow/gas/run.hpp"
 #include "plait/local/cleaning/residuals.hpp"
 #include "plait/local/cohort/cohort.hpp"
 #include "plait/local/components/denoise.hpp"

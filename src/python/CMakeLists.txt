@@ -3,7 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(plait_python NB_SUPPRESS_WARNINGS module.cpp jobs.cpp)
+nanobind_add_module(plait_python NB_SUPPRESS_WARNINGS module.cpp flow.cpp jobs.cpp)
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(plait_python PRIVATE plait_commands)
 target_link_options(plait_python PRIVATE -Wl,--exclude-libs,ALL)  # CUDA's runtime is PyTorch's too

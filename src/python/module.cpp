@@ -8,7 +8,7 @@
 #include "cli/program.hpp"
 #include "plait/io/series_reader.hpp"
 #include "plait/local/results/standardise.hpp"
-#include "python/jobs.hpp"
+#include "python/flow.hpp"
 
 namespace plait::python {
 namespace {
@@ -70,6 +70,21 @@ nb::dict as_dict(const RunSummary& summary) {
   return result;
 }
 
+RunOptions take_run_options(Keywords& keywords, int gpu, const nb::callable& progress) {
+  RunOptions options{.contexts = &(*contexts)[gpu]};
+  keywords.choose("device", options.device,
+                  {{"auto", Device::automatic}, {"cpu", Device::cpu}, {"gpu", Device::gpu}});
+  keywords.take("threads", options.threads);
+  keywords.take("memory", options.memory);
+  keywords.take("force", options.force);
+  options.progress = [&](const char* stage, double share) {
+    const nb::gil_scoped_acquire lock;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    progress(stage, share);
+  };
+  return options;
+}
+
 /// `allocate(name, shape, time_fastest, is_complex)` returns an array for a result: on the host for
 /// a map, and for a series where the input is.
 nb::dict analyse(const std::string& name, const nb::dict& given,
@@ -84,12 +99,8 @@ nb::dict analyse(const std::string& name, const nb::dict& given,
   if (mask) arrays.mask = {mask->data(), mask->size()};
   if (centres) arrays.centres = {centres->data(), centres->size()};
   const bool on_gpu = arrays.series && arrays.series->memory == Memory::device;
-  RunOptions options{.contexts = &(*contexts)[on_gpu ? array->device_id() : 0], .arrays = &arrays};
-  keywords.choose("device", options.device,
-                  {{"auto", Device::automatic}, {"cpu", Device::cpu}, {"gpu", Device::gpu}});
-  keywords.take("threads", options.threads);
-  keywords.take("memory", options.memory);
-  keywords.take("force", options.force);
+  RunOptions options = take_run_options(keywords, on_gpu ? array->device_id() : 0, progress);
+  options.arrays = &arrays;
   const bool as_rows = keywords.get<bool>("as_rows").value_or(false);
   keywords.finish(name);
 
@@ -118,11 +129,6 @@ nb::dict analyse(const std::string& name, const nb::dict& given,
   arrays.take_text = [&](const std::string& output, const std::string& text) {
     const nb::gil_scoped_acquire lock;
     texts[output.c_str()] = text;
-  };
-  options.progress = [&](const char* stage, double share) {
-    const nb::gil_scoped_acquire lock;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    progress(stage, share);
   };
   RunSummary summary;
   {
@@ -205,6 +211,10 @@ void define(nb::module_& module) {
   module.attr("version") = version();
   module.def("analyse", analyse, "name"_a, "keywords"_a, "array"_a.none().noconvert(),
              "mask"_a.none(), "centres"_a.none(), "allocate"_a, "progress"_a);
+  module.def("flow", [](const nb::dict& given, const nb::callable& progress) {
+    Keywords keywords(given);
+    return solve_flow(keywords, take_run_options(keywords, 0, progress));
+  });
   module.def("offsets", offsets);
   module.def("standardise", standardise, "map"_a.noconvert(), "analysed"_a, "zscore"_a, "widths"_a);
   module.def("corrected_p", [](const Floats& accuracy, const std::vector<float>& maxima) {

@@ -8,8 +8,8 @@
 #include <random>
 
 #include "local/reho_reference.hpp"
+#include "plait/kernel/level.hpp"
 #include "plait/local/reho/reho.hpp"
-#include "plait/local/simd/level.hpp"
 #include "support/back_ends.hpp"
 
 namespace plait::test {

@@ -12,7 +12,6 @@
 
 #include "plait/runtime/core.hpp"
 #include "plait/runtime/machine.hpp"
-#include "support/plain_threads.hpp"
 
 namespace plait::test {
 
@@ -37,7 +36,7 @@ inline Context make_context(const ContextOptions& options, std::unique_ptr<detai
   detail::Executors executors{std::move(gpu), nullptr};
   if (under_thread_sanitizer) {
     executors.threads =
-        std::make_unique<PlainThreads>(options.threads > 0 ? options.threads : available_threads());
+        detail::create_plain_threads(options.threads > 0 ? options.threads : available_threads());
   }
   return {options, std::move(executors)};
 }

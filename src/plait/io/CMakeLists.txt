@@ -16,6 +16,7 @@ target_sources(plait PRIVATE
   npy.cpp
   number_table.cpp
   output.cpp
+  png.cpp
   scratch_file.cpp
   series_reader.cpp
   sheet.cpp
@@ -23,5 +24,5 @@ target_sources(plait PRIVATE
   table.cpp
   temporary_file.cpp
   text_file.cpp)
-target_include_directories(plait SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
-target_link_libraries(plait PRIVATE ${ISAL_LIBRARY})
+target_include_directories(plait SYSTEM PRIVATE ${ISAL_INCLUDE_DIR} ${PNG_INCLUDE_DIRS})
+target_link_libraries(plait PRIVATE ${ISAL_LIBRARY} ${PNG_LIBRARIES})

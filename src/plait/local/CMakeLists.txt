@@ -1,25 +1,10 @@
-# Each *_simd.cpp file is compiled once for every SimdLevel.
-function(plait_add_simd_level bytes)
-  set(objects plait_simd${bytes})
-  add_library(${objects} OBJECT
+plait_add_simd_sources(local
     cleaning/cleaning_simd.cpp
     components/components_simd.cpp correlation/correlation_simd.cpp decoding/decoding_simd.cpp
     patch/pairs_simd.cpp patch/rows_simd.cpp ranks/ranks_simd.cpp reho/concordance_simd.cpp)
-  target_include_directories(${objects} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_compile_definitions(${objects} PRIVATE PLAIT_SIMD_BYTES=${bytes})
-  target_compile_options(${objects} PRIVATE
-    -O3 -fno-math-errno -fno-strict-aliasing -Wno-psabi ${ARGN})
-  target_sources(plait PRIVATE $<TARGET_OBJECTS:${objects}>)
-endfunction()
-
-plait_add_simd_level(16)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  plait_add_simd_level(32 -march=x86-64-v3)
-  plait_add_simd_level(64 -march=x86-64-v4 -mprefer-vector-width=512)
-endif()
 
 target_sources(plait PRIVATE
-  maps.cpp neighbourhood.cpp phantom.cpp simd/level.cpp
+  maps.cpp neighbourhood.cpp phantom.cpp
   cleaning/butterworth.cpp cleaning/cleaner.cpp cleaning/confounds.cpp cleaning/residuals.cpp
   cohort/bids.cpp cohort/cohort.cpp cohort/record.cpp cohort/summary.cpp
   jobs/analyses.cpp jobs/context_cache.cpp jobs/job.cpp jobs/outputs.cpp jobs/pending_series.cpp

@@ -52,7 +52,7 @@ class Neighbours {
 };
 
 /// A voxel's results, by `[i]`. They start from 0.
-using Outputs = local::Strided<float>;
+using Outputs = kernel::Strided<float>;
 
 class CustomResult : public Maps {
  public:

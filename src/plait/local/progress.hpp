@@ -12,14 +12,6 @@ using Progress = std::function<void(const char* stage, double share)>;
 
 namespace local {
 
-/// What a task throws leaves `call` as it was thrown, not as a TaskError.
-template <class Call>
-void with_own_errors(const Call& call) try {
-  call();
-} catch (const TaskError& error) {
-  std::rethrow_exception(error.cause());
-}
-
 /// Sends `count` items through a pipeline, calling `before(number)` ahead of each.
 inline void run_items(Pipeline& pipeline, Index count, const std::function<void(Index)>& before) {
   const auto next = [&](const Item& item) {

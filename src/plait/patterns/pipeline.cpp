@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <deque>
-#include <thread>
 
 namespace plait {
 namespace {
@@ -33,7 +32,8 @@ class Window {
   void finish_through(Index item) {
     for (; !entries_.empty() && entries_.front().item <= item; entries_.pop_front()) {
       const Entry& entry = entries_.front();
-      if (while_waiting_ && !entry.task.on_gpu()) watch(entry);
+      if (while_waiting_ && !entry.task.on_gpu())
+        entry.task.wait([&] { while_waiting_(entry.item); });
       report_.stages[entry.stage].seconds += entry.task.seconds() / entry.at_once;
     }
   }
@@ -45,18 +45,6 @@ class Window {
     int at_once;
     Task task;
   };
-
-  /// Oversleeps by a 64th of the wait at most.
-  void watch(const Entry& entry) const {
-    using namespace std::chrono_literals;
-    const auto start = std::chrono::steady_clock::now();
-    for (auto next_call = start + 50ms; !entry.task.done();) {
-      const auto now = std::chrono::steady_clock::now();
-      if (now >= next_call) while_waiting_(entry.item), next_call = now + 50ms;
-      std::this_thread::sleep_for(
-          std::clamp<std::chrono::nanoseconds>((now - start) / 64, 10us, 50ms));
-    }
-  }
 
   PipelineReport& report_;
   const std::function<void(Index)>& while_waiting_;

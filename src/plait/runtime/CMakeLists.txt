@@ -1,6 +1,6 @@
 target_sources(plait PRIVATE
   context.cpp core.cpp host_buffer.cpp machine.cpp messages.cpp region.cpp tape.cpp task.cpp
-  backend/notes.cpp backend/threads.cpp backend/transfer.cpp
+  backend/notes.cpp backend/plain_threads.cpp backend/threads.cpp backend/transfer.cpp
   plan/history.cpp plan/lanes.cpp plan/operation.cpp plan/planner.cpp plan/residency.cpp
   schedule/brief_tasks.cpp
   schedule/checker.cpp schedule/failures.cpp schedule/graph.cpp schedule/issuer.cpp

@@ -32,7 +32,7 @@ bool wants_checking(const ContextOptions& options) {
 }
 
 Executors completed(Executors executors, int threads) {
-  if (!executors.threads) executors.threads = create_tbb_threads(threads);
+  if (!executors.threads) executors.threads = create_threads(threads);
   return executors;
 }
 

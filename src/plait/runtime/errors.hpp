@@ -49,4 +49,12 @@ class TaskError : public Error {
   std::exception_ptr cause_;
 };
 
+/// What a task throws leaves `call` as it was thrown, not as a TaskError.
+template <class Call>
+void with_own_errors(const Call& call) try {
+  call();
+} catch (const TaskError& error) {
+  std::rethrow_exception(error.cause());
+}
+
 }  // namespace plait

@@ -1,5 +1,9 @@
 #include "plait/runtime/task.hpp"
 
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
 #include "plait/runtime/core.hpp"
 
 namespace plait {
@@ -24,6 +28,18 @@ bool Task::is_timed() const { return core_ && operation_->timed; }
 void Task::wait() const {
   if (recorded_) throw std::logic_error("a wait cannot be recorded, nor a recorded task awaited");
   if (core_) core_->wait_for(*operation_);
+}
+
+void Task::wait(const std::function<void()>& now_and_then) const {
+  using namespace std::chrono_literals;
+  const auto start = std::chrono::steady_clock::now();
+  for (auto next_call = start + 50ms; !recorded_ && !done();) {
+    const auto now = std::chrono::steady_clock::now();
+    if (now >= next_call) now_and_then(), next_call = now + 50ms;
+    std::this_thread::sleep_for(
+        std::clamp<std::chrono::nanoseconds>((now - start) / 64, 10us, 5ms));
+  }
+  wait();
 }
 
 double Task::seconds() const {

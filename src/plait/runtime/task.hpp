@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -71,6 +72,8 @@ class Task {
 
   /// Waits for this task alone, and throws the error that failed or cancelled it.
   void wait() const;
+  /// The same, calling `now_and_then` 20 times a second. It may oversleep by a 64th of the wait.
+  void wait(const std::function<void()>& now_and_then) const;
   /// Waits, then gives the run time of a task labelled `timed()`: by CUDA events on the GPU.
   double seconds() const;
   /// Drops the task, and all that depend on it, unless it has already been started.

@@ -14,17 +14,20 @@ from ._analyses import clean, correlation, denoise, pca, reho, rsa, searchlight
 from ._call import Summary
 from ._cohort import cohort
 from ._core import FileError
+from ._flow import Flow, flow
 from ._neighbourhoods import Batch, neighbourhoods
 
 __version__ = _core.version
 __all__ = [
     "Batch",
     "FileError",
+    "Flow",
     "Summary",
     "clean",
     "cohort",
     "correlation",
     "denoise",
+    "flow",
     "neighbourhoods",
     "pca",
     "reho",

@@ -60,7 +60,7 @@ def run_on_dask(words: list[str], scheduler: Any, tell: Callable[[str], object])
         shards = min(scans, max(SHARDS_FOR_EACH_WORKER * workers, scans // 32))
         jobs = [[*words, "--only", "scans", "--shard", f"{i}/{shards}"] for i in range(shards)]
         futures = client.map(run_command, jobs, folder=folder, pure=False)
-        for future in dask.as_completed(futures):
+        for future in dask.as_completed(futures, loop=client.loop):
             try:
                 for line in checked(future.result()).stderr.splitlines()[:-1]:
                     tell(line)
@@ -89,7 +89,9 @@ def cohort(
     words = ["cohort", analysis, os.path.abspath(scans), os.path.abspath(folder)]
     for name, value in options.items():
         option = "--" + name.replace("_", "-")
-        if value is True:
+        if value is True and name == "detrend":
+            words.append(f"{option}=1")
+        elif value is True:
             words.append(option)
         elif isinstance(value, list | tuple):
             words.append(f"{option}={','.join(str(0 if part is None else part) for part in value)}")

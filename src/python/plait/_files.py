@@ -11,7 +11,7 @@ import numpy as np
 
 from ._arrays import to_numpy
 from ._options import Table, Volume
-from ._series import existing, is_image, is_path
+from ._series import existing, is_image, is_path, values_of
 
 
 def columns_of(table: Table) -> Mapping[Any, Any] | None:
@@ -49,7 +49,7 @@ class MemoryFiles(contextlib.ExitStack):
             import nibabel
 
             image: Any = nibabel.Nifti2Image
-            values = np.asarray(volume.dataobj, np.float64)
+            values = np.asarray(values_of(volume), np.float64)
             return self.add(name, image(values, volume.affine).to_bytes())
         content = io.BytesIO()
         np.save(content, to_numpy(volume), allow_pickle=False)

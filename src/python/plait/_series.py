@@ -39,6 +39,12 @@ def file_behind(image: Any) -> str | None:
     return name if same else None
 
 
+def values_of(image: Any) -> NDArray[Any]:
+    """What `get_fdata` would show, edits to its cache included, but in the type that is there."""
+    cached = getattr(image, "_fdata_cache", None)
+    return np.asanyarray(image.dataobj if cached is None else cached)
+
+
 def steps_of(image: Any) -> list[float]:
     """The voxel size in millimetres, and the repetition time in seconds."""
     header = image.header
@@ -60,7 +66,7 @@ class Series:
         elif isinstance(paths, list | tuple) and paths and all(map(is_path, paths)):
             self.keywords["paths"] = [existing(path) for path in paths]
         elif self.image is not None:
-            self._hold(np.asanyarray(given.dataobj))
+            self._hold(values_of(given))
             if given.affine is not None:
                 self.keywords.update(affine=given.affine[:3].tolist(), steps=steps_of(given))
         elif isinstance(given, list | tuple) and given and all(map(is_image, given)):

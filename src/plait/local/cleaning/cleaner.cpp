@@ -162,7 +162,7 @@ local::RunPlan Cleaner::plan_run(const Cleaning& cleaning, const CleaningRun& ru
     const double squares = dot(column, column);
     if (!std::isfinite(squares)) refuse("a confound has a value that is not finite");
     for (int i = 0; i < kept; ++i) work[plan_.padding + places[i]] = column[i];
-    plan_.smooth({tables().data()}, plan, local::Strided<double>{work.data(), 1});
+    plan_.smooth({tables().data()}, plan, kernel::Strided<double>{work.data(), 1});
     work.resize(kept);
     centre(work);
     extend_basis(basis, work, squares);

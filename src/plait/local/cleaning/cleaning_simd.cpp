@@ -1,5 +1,5 @@
+#include "plait/kernel/pack.hpp"
 #include "plait/local/cleaning/steps.hpp"
-#include "plait/local/simd/pack.hpp"
 
 namespace plait::local {
 namespace {

@@ -1,7 +1,7 @@
 // The cleaning of one series, on either device. V holds doubles.
 #pragma once
 
-#include "plait/local/matrix/lanes.hpp"
+#include "plait/kernel/lanes.hpp"
 #include "plait/local/sweep/slab.hpp"
 
 namespace plait::local {

@@ -67,12 +67,8 @@ class ScanRun {
     std::vector<fs::path> files = job_.image_outputs();
     files.insert(files.end(), {regions(), report()});
     if (!force && local::read_record(record_path()).empty()) {
-      files.push_back(record_path());
-      if (const auto taken = std::ranges::find_if(files, io::name_is_taken); taken != files.end()) {
-        throw io::FileError(*taken, "already exists, and no cohort of plait's wrote it",
-                            "choose another folder, or replace it with --force");
-      }
-      files.pop_back();
+      local::refuse_if_taken(files);
+      local::refuse_if_taken({record_path()});
     }
     fs::create_directories(record_path().parent_path());
     local::write_json(record_path(), record_);

@@ -34,6 +34,6 @@ CohortCounts run_cohort(const Cohort& cohort, const RunOptions& options, const T
 
 /// Writes the table and the coverage maps of all that the folder holds, and returns the table's
 /// path.
-std::filesystem::path summarise_cohort(const Cohort& cohort, const Tell& tell);
+std::filesystem::path summarise_cohort(const Cohort& cohort, bool force, const Tell& tell);
 
 }  // namespace plait

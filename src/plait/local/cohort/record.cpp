@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "plait/io/atomic_file.hpp"
+#include "plait/io/file_name.hpp"
 
 namespace plait::local {
 
@@ -49,6 +50,13 @@ bool has_same_options(const Json& record, const Json& other) {
     return record.value(key, Json()) == other.value(key, Json());
   };
   return same("GeneratedBy") && same("Options");
+}
+
+void refuse_if_taken(const std::vector<std::filesystem::path>& files) {
+  if (const auto taken = std::ranges::find_if(files, io::name_is_taken); taken != files.end()) {
+    throw io::FileError(*taken, "already exists, and no cohort of plait's wrote it",
+                        "choose another folder, or replace it with --force");
+  }
 }
 
 }  // namespace plait::local

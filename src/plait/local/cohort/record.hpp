@@ -24,4 +24,7 @@ void write_json(const std::filesystem::path& path, const Json& json, bool force 
 Json blank_record(const Cohort& cohort);
 bool has_same_options(const Json& record, const Json& other);
 
+/// Throws io::FileError for the first of the files that exists.
+void refuse_if_taken(const std::vector<std::filesystem::path>& files);
+
 }  // namespace plait::local

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/file.h>
 
+#include <fstream>
 #include <map>
 
 #include "plait/io/file.hpp"
@@ -17,6 +18,14 @@ namespace {
 
 namespace fs = std::filesystem;
 using local::Json;
+
+const std::string heading =
+    "scan\tstatus\tvoxels\tdropped\tframes\tframes_kept\tdegrees_of_freedom\tmean\terror";
+
+bool is_our_table(const fs::path& path) {
+  std::string line;
+  return std::getline(std::ifstream(path), line) && line == heading;
+}
 
 /// Text stays text: no spreadsheet takes it for a formula, nor any reader for several cells.
 std::string cell_of(const Json& value) {
@@ -66,7 +75,7 @@ std::map<fs::path, Json> records_in(const Cohort& cohort) {
 
 }  // namespace
 
-fs::path summarise_cohort(const Cohort& cohort, const Tell& tell) {
+fs::path summarise_cohort(const Cohort& cohort, bool force, const Tell& tell) {
   fs::create_directories(cohort.folder);
   // Shards take turns, so that the last to write has seen the most. Where the file system has no
   // locks, a rerun mends what they may then miss.
@@ -82,8 +91,7 @@ fs::path summarise_cohort(const Cohort& cohort, const Tell& tell) {
     Json& record = records.try_emplace(scan.stem, blank).first->second;
     record["Scan"] = scan.stem.filename().string();
   }
-  std::string table =
-      "scan\tstatus\tvoxels\tdropped\tframes\tframes_kept\tdegrees_of_freedom\tmean\terror\n";
+  std::string table = heading + "\n";
   std::map<std::string, std::vector<Analysed>> spaces;
   for (auto& [stem, record] : records) {
     if (!local::has_same_options(record, blank)) record["PlaitStatus"] = "other options";
@@ -98,9 +106,17 @@ fs::path summarise_cohort(const Cohort& cohort, const Tell& tell) {
          record.value("FewestNeighbours", 1.0)});
   }
   fs::path path = local::cohort_file(cohort, {}, "", "summary.tsv");
+  const auto coverage_of = [&](const std::string& space) {
+    return local::cohort_file(cohort, space, "coverage", "boldmap.nii.gz");
+  };
+  if (!force && !is_our_table(path)) {  // it is written first, so it vouches for the maps
+    std::vector files{path};
+    for (const auto& [space, scans] : spaces) files.push_back(coverage_of(space));
+    local::refuse_if_taken(files);
+  }
   local::write_text(path, table);
   for (const auto& [space, scans] : spaces) {
-    const fs::path coverage = local::cohort_file(cohort, space, "coverage", "boldmap.nii.gz");
+    const fs::path coverage = coverage_of(space);
     try {
       write_coverage(coverage, scans);
     } catch (const io::FileError& error) {

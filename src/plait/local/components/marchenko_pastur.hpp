@@ -3,7 +3,7 @@
 // commercial use. No other file has any part of them.
 #pragma once
 
-#include "plait/local/matrix/lanes.hpp"
+#include "plait/kernel/lanes.hpp"
 
 namespace plait::local {
 

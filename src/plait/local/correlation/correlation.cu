@@ -1,12 +1,13 @@
+#include "plait/kernel/warp.cuh"
 #include "plait/local/correlation/kernels.hpp"
-#include "plait/local/matrix/warp.cuh"
 #include "plait/local/patch/strip_sums.cuh"
 
 namespace plait::local {
 namespace {
 
 __global__ void __launch_bounds__(block_strips* warp_size)
-    correlate(const __grid_constant__ Slab slab, const __grid_constant__ PatchPlan plan, int capacity) {
+    correlate(const __grid_constant__ Slab slab, const __grid_constant__ PatchPlan plan,
+              int capacity) {
   const int number = blockIdx.x * block_strips + threadIdx.x / warp_size;
   if (number >= slab.strip_count) return;
   const Strip strip = slab.strips[number];
@@ -23,7 +24,8 @@ __global__ void __launch_bounds__(block_strips* warp_size)
       for (int p = 0; p < stretch_pieces; ++p) {
         const int at = first + p * piece_floats + 4 * lane;
         if (row < 0 || at >= plan.format.padded) continue;
-        const float4 own = __ldg(reinterpret_cast<const float4*>(slab.ring.series<float>(row) + at));
+        const float4 own =
+            __ldg(reinterpret_cast<const float4*>(slab.ring.series<float>(row) + at));
         const float* sum = sums[place] + 4 * p;
         products[place] += sum[0] * own.x + sum[1] * own.y + sum[2] * own.z + sum[3] * own.w;
         for (int k = 0; k < 4; ++k) products[Strip::width + place] += sum[k] * sum[k];

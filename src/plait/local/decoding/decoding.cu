@@ -1,7 +1,7 @@
 // A block for each patch, which works in shared memory if that is large enough.
+#include "plait/kernel/warp.cuh"
 #include "plait/local/decoding/classifiers.hpp"
 #include "plait/local/decoding/decoding.hpp"
-#include "plait/local/matrix/warp.cuh"
 
 namespace plait::local {
 namespace {

@@ -1,6 +1,6 @@
+#include "plait/kernel/pack.hpp"
 #include "plait/local/decoding/classifiers.hpp"
 #include "plait/local/decoding/decoding.hpp"
-#include "plait/local/simd/pack.hpp"
 
 namespace plait::local {
 namespace {

@@ -116,10 +116,10 @@ std::vector<double> Scan::read_map(const fs::path& path) const {
 }
 
 void Scan::clean(const CleaningFiles& files, std::span<const Index> run_lengths) {
-  if (!files.cleans()) return;
+  if (!files.cleans() && files.run_lengths.empty()) return;
   const Cleaning cleaning =
       read_cleaning(files, run_lengths, header_.space ? header_.space->repetition_seconds : 0);
-  source_.cleaner = std::make_shared<Cleaner>(cleaning);
+  if (files.cleans()) source_.cleaner = std::make_shared<Cleaner>(cleaning);
   if (files.needs_repetition()) repetition_seconds_ = cleaning.repetition_seconds;
 }
 

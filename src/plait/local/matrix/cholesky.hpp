@@ -1,7 +1,7 @@
 // Cholesky's factorisation of a triangle, and solving with it, four columns at a time.
 #pragma once
 
-#include "plait/local/matrix/crew.hpp"
+#include "plait/kernel/crew.hpp"
 
 namespace plait::local {
 

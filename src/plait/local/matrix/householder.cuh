@@ -4,9 +4,9 @@
 
 #include <functional>
 
+#include "plait/kernel/warp.cuh"
 #include "plait/local/matrix/householder.hpp"
 #include "plait/local/matrix/spectrum.hpp"
-#include "plait/local/matrix/warp.cuh"
 
 namespace plait::local {
 
@@ -58,8 +58,8 @@ struct MatrixBatch {
   TridiagonalRow<double>* rows;
   int* settled;  // for each matrix, the row at which it needed no more; 0 until then
   int side, count;
-  E* carried;  // carried_elements for each matrix
-  E* tiles;    // and tile_elements(side)
+  E* carried;              // carried_elements for each matrix
+  E* tiles;                // and tile_elements(side)
   int begin = 0, end = 0;  // the rows that a kernel eliminates
 };
 
@@ -100,7 +100,9 @@ class HeldMatrix {
   }
 
   /// Spare threads shadow the last, but write nothing.
-  __device__ static bool holds() { return width * width % warp_size == 0 || threadIdx.x < width * width; }
+  __device__ static bool holds() {
+    return width * width % warp_size == 0 || threadIdx.x < width * width;
+  }
 
  private:
   template <int left>
@@ -136,7 +138,7 @@ class HeldMatrix {
     }
   }
 
-  const int place_ = min(threadIdx.x, width * width - 1), y_ = place_ / width, x_ = place_ % width;
+  const int place_ = min(threadIdx.x, width* width - 1), y_ = place_ / width, x_ = place_ % width;
   E held_[depth][depth];
 };
 
@@ -259,7 +261,8 @@ __global__ void __launch_bounds__(TileCrew::size)
     }
   };
   batch.template reduce<0>(crew, vectors, side + 1, pass);
-  each_entry(ceil_div(batch.begin, warp_size), [&](int i, int j, E held) { batch.leave(i, j, held); });
+  each_entry(ceil_div(batch.begin, warp_size),
+             [&](int i, int j, E held) { batch.leave(i, j, held); });
 }
 
 template <class E, int width, int depth, int until, int blocks>
@@ -273,7 +276,8 @@ void reduce_held(Stream stream, MatrixBatch<E>& batch, const std::function<void(
 
 /// Calls `after(first row)` each time that more rows are on their way, lastly with 0.
 template <class E>
-void tridiagonalise_on_gpu(Stream stream, MatrixBatch<E> batch, const std::function<void(int)>& after) {
+void tridiagonalise_on_gpu(Stream stream, MatrixBatch<E> batch,
+                           const std::function<void(int)>& after) {
   batch.end = batch.side;
   if (tile_elements<E>(batch.side) > 0) {
     batch.begin = parts_in<E> == 1 ? widest_in_registers : 0;
@@ -282,8 +286,9 @@ void tridiagonalise_on_gpu(Stream stream, MatrixBatch<E> batch, const std::funct
     const StepVectors<E> vectors(arena, tiles * warp_size + 1);
     const Index room = allow_all_shared_memory(reduce_in_tiles<E>) - arena.used();
     const int shared_tiles = lesser(triangle(tiles), greater(room, 0) / (tile_size * sizeof(E)));
-    reduce_in_tiles<E><<<batch.count, TileCrew::size,
-                         arena.used() + shared_tiles * tile_size * sizeof(E), stream>>>(batch, shared_tiles);
+    reduce_in_tiles<E>
+        <<<batch.count, TileCrew::size, arena.used() + shared_tiles * tile_size * sizeof(E),
+           stream>>>(batch, shared_tiles);
     after(batch.end = batch.begin);
   }
   if constexpr (parts_in<E> == 1) {

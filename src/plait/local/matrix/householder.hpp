@@ -5,7 +5,7 @@
 // v, with tau in place of the last, which is 1.
 #pragma once
 
-#include "plait/local/matrix/crew.hpp"
+#include "plait/kernel/crew.hpp"
 #include "plait/runtime/box.hpp"
 
 namespace plait::local {
@@ -23,7 +23,8 @@ struct StepVectors {
 
   template <class Crew>
   PLAIT_INLINE void clear(const Crew& crew, int side) const {
-    for (int j = crew.rank; j < side; j += Crew::size) v[j] = w[j] = next[j] = product[j] = row[j] = E{};
+    for (int j = crew.rank; j < side; j += Crew::size)
+      v[j] = w[j] = next[j] = product[j] = row[j] = E{};
   }
 
   PLAIT_INLINE void advance() {
@@ -50,8 +51,8 @@ template <int turns, class E, class Crew, class Emit>
 PLAIT_INLINE void eliminate_row(const Crew& crew, int i, const StepVectors<E>& vectors, E& tau,
                                 E* stored, const Emit& emit) {
   using V = RealOf<E>;
-  const E *__restrict__ const v = vectors.v, *__restrict__ const product = vectors.product;
-  E *__restrict__ const w = vectors.w, *__restrict__ const next = vectors.next;
+  const E* __restrict__ const v = vectors.v, * __restrict__ const product = vectors.product;
+  E* __restrict__ const w = vectors.w, * __restrict__ const next = vectors.next;
   const E* __restrict__ const row = vectors.row;
   const auto each = [&](const auto& function) {
     if constexpr (turns > 0) {
@@ -116,9 +117,11 @@ enum class Towards : std::uint8_t { tridiagonal, original };
 /// Multiplies `vector` by Q* or by Q, as far as they come from `rows`, less the first. Element j is
 /// only touched by member j of the crew, in turn.
 template <class E, class Crew>
-PLAIT_INLINE void reflect(const Crew& crew, const E* matrix, Range rows, Towards towards, E* vector) {
+PLAIT_INLINE void reflect(const Crew& crew, const E* matrix, Range rows, Towards towards,
+                          E* vector) {
   for (int step = 1; step < rows.size(); ++step) {
-    const int i = static_cast<int>(towards == Towards::original ? rows.begin + step : rows.end - step);
+    const int i =
+        static_cast<int>(towards == Towards::original ? rows.begin + step : rows.end - step);
     const E* v = matrix + triangle(i);
     const bool has_last = (i - 1) % Crew::size == crew.rank;
     const E tau = towards == Towards::original ? v[i - 1] : conjugate(v[i - 1]);

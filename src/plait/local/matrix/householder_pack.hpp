@@ -1,8 +1,8 @@
 // Householder's pass on the CPU, over a triangle of packs.
 #pragma once
 
+#include "plait/kernel/pack.hpp"
 #include "plait/local/matrix/householder.hpp"
-#include "plait/local/simd/pack.hpp"
 
 namespace plait::local {
 namespace {

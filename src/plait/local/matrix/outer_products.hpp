@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plait/local/matrix/crew.hpp"
+#include "plait/kernel/crew.hpp"
 
 namespace plait::local {
 

@@ -4,7 +4,7 @@
 // the last row, is about 1; the last row may be far larger.
 #pragma once
 
-#include "plait/local/matrix/complex.hpp"
+#include "plait/kernel/complex.hpp"
 
 namespace plait::local {
 
@@ -99,7 +99,8 @@ PLAIT_INLINE V trace_without(const Tridiagonal<V>& matrix, V largest) {
   const V x = dominates ? largest : largest + 1;
   V excess{};
   for (int i = 1; i < matrix.side; ++i) {
-    excess = matrix.rows[i].coupling * matrix.rows[i].coupling / (x - matrix.rows[i - 1].diagonal - excess);
+    excess = matrix.rows[i].coupling * matrix.rows[i].coupling /
+             (x - matrix.rows[i - 1].diagonal - excess);
   }
   return rest - (dominates ? excess : largest - last);
 }

@@ -1,6 +1,6 @@
 // Products of pairs on the CPU, with time across the lanes.
+#include "plait/kernel/pack.hpp"
 #include "plait/local/patch/pairs.hpp"
-#include "plait/local/simd/pack.hpp"
 
 namespace plait::local {
 namespace {

@@ -2,7 +2,7 @@
 // the row in double, so a row loses no precision to a large mean.
 #pragma once
 
-#include "plait/local/matrix/crew.hpp"
+#include "plait/kernel/crew.hpp"
 #include "plait/local/sweep/slab.hpp"
 
 namespace plait::local {

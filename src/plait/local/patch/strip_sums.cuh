@@ -2,7 +2,7 @@
 // close together, so that most of their rows come from the first cache.
 #pragma once
 
-#include "plait/local/matrix/warp.cuh"
+#include "plait/kernel/warp.cuh"
 #include "plait/local/patch/strip_sums.hpp"
 
 namespace plait::local {
@@ -19,7 +19,8 @@ struct AddendList {
 
   template <class Kernel>
   static int capacity_for(Kernel kernel, const PatchPlan& plan) {
-    const int room = lesser(allow_all_shared_memory(kernel), 192 << 10) / (block_strips * entry_bytes);
+    const int room =
+        lesser(allow_all_shared_memory(kernel), 192 << 10) / (block_strips * entry_bytes);
     return lesser(round_up(addend_count(plan), ahead), room / ahead * ahead);
   }
   static int block_bytes(int capacity) { return block_strips * capacity * entry_bytes; }
@@ -36,7 +37,10 @@ struct AddendList {
     for (int place = 0; place < Strip::width; ++place) {
       covered |= addend.ends_group && addend.weights[place] != 0 ? 1 << place : 0;
     }
-    rows[i] = {addend.row == nullptr ? -1 : static_cast<int>((addend.row - ring.series<float>(0)) / RowFormat::granule), covered};
+    rows[i] = {addend.row == nullptr
+                   ? -1
+                   : static_cast<int>((addend.row - ring.series<float>(0)) / RowFormat::granule),
+               covered};
     if constexpr (weighted) weights[2 * i] = {a, b, c, d}, weights[2 * i + 1] = {e, f, g, h};
   }
 
@@ -59,7 +63,8 @@ __device__ __forceinline__ void sum_strip(const Slab& slab, const PatchPlan& pla
     const float4* starts[stretch_pieces];
     for (int p = 0; p < stretch_pieces; ++p) {
       const int at = first + p * piece_floats + 4 * lane;
-      starts[p] = reinterpret_cast<const float4*>(slab.ring.series<float>(0) + (at < floats ? at : 0));
+      starts[p] =
+          reinterpret_cast<const float4*>(slab.ring.series<float>(0) + (at < floats ? at : 0));
     }
     StripSums<weighted, float, count> sums;
     for (int base = 0; base < total; base += capacity) {
@@ -80,7 +85,8 @@ __device__ __forceinline__ void sum_strip(const Slab& slab, const PatchPlan& pla
           rows[k] = list.rows[i + k];
           for (int p = 0; p < stretch_pieces; ++p) {
             const float4 loaded =
-                rows[k].x >= 0 ? __ldg(starts[p] + Index{rows[k].x} * (RowFormat::granule / 4)) : float4{};
+                rows[k].x >= 0 ? __ldg(starts[p] + Index{rows[k].x} * (RowFormat::granule / 4))
+                               : float4{};
             memcpy(values[k] + 4 * p, &loaded, sizeof loaded);
           }
         }
@@ -89,7 +95,10 @@ __device__ __forceinline__ void sum_strip(const Slab& slab, const PatchPlan& pla
           sums.add(values[k], rows[k].y != 0, [&](int place) -> float {
             if constexpr (weighted) {
               const float4 four = list.weights[2 * (i + k) + place / 4];
-              return place % 4 == 0 ? four.x : place % 4 == 1 ? four.y : place % 4 == 2 ? four.z : four.w;
+              return place % 4 == 0   ? four.x
+                     : place % 4 == 1 ? four.y
+                     : place % 4 == 2 ? four.z
+                                      : four.w;
             } else {
               return (rows[k].y >> place & 1) != 0 ? 1 : 0;
             }

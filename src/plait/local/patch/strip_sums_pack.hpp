@@ -1,8 +1,8 @@
 // Strips' sums on the CPU, with time across the lanes.
 #pragma once
 
+#include "plait/kernel/pack.hpp"
 #include "plait/local/patch/strip_sums.hpp"
-#include "plait/local/simd/pack.hpp"
 
 namespace plait::local {
 namespace {

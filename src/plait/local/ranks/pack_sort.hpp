@@ -1,7 +1,7 @@
 #pragma once
 
+#include "plait/kernel/pack.hpp"
 #include "plait/local/ranks/network.hpp"
-#include "plait/local/simd/pack.hpp"
 
 namespace plait::local {
 namespace {

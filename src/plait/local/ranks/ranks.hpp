@@ -2,7 +2,7 @@
 // centred, which makes them whole numbers from 1 - length to length - 1.
 #pragma once
 
-#include "plait/local/simd/level.hpp"
+#include "plait/kernel/level.hpp"
 #include "plait/local/sweep/slab.hpp"
 
 namespace plait::local {

@@ -1,6 +1,6 @@
 // Kendall's W on the GPU. A warp walks part of a line with time across its lanes, and a block's
 // warps take neighbouring lines, so that most of their rows come from the first cache.
-#include "plait/local/matrix/crew.hpp"
+#include "plait/kernel/crew.hpp"
 #include "plait/local/ranks/ranks.hpp"
 #include "plait/local/reho/kernels.hpp"
 

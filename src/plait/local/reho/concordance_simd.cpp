@@ -1,8 +1,8 @@
 // Kendall's W on the CPU, with time across the lanes. A patch lists its rows once, then goes
 // through them for each stretch of time, whose sums stay in registers and whose rows stay in cache.
+#include "plait/kernel/pack.hpp"
 #include "plait/local/ranks/ranks.hpp"
 #include "plait/local/reho/kernels.hpp"
-#include "plait/local/simd/pack.hpp"
 
 namespace plait::local {
 namespace {

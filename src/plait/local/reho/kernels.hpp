@@ -4,7 +4,7 @@
 // Along a line, R changes by one voxel entering and one leaving each run of the shape.
 #pragma once
 
-#include "plait/local/simd/level.hpp"
+#include "plait/kernel/level.hpp"
 #include "plait/local/sweep/slab.hpp"
 
 namespace plait::local {

@@ -10,7 +10,7 @@
 namespace plait {
 namespace {
 
-using local::Colour;
+using io::Colour;
 
 constexpr Index slices_in_plane = 6;
 constexpr Colour dropped_colour{0, 220, 120};
@@ -119,19 +119,7 @@ Dropped voxels are green. {2}
     return axes_[axis] == 0 ? 1 : axes_[axis] == 1 ? page_.grid[0] : page_.grid[0] * page_.grid[1];
   }
 
-  Colour colour_of(double share) const {
-    using Stops = std::array<Colour, 5>;
-    constexpr Stops rising{
-        {{40, 10, 90}, {130, 30, 110}, {210, 70, 60}, {250, 160, 20}, {255, 250, 170}}};
-    constexpr Stops diverging{
-        {{20, 60, 170}, {120, 170, 230}, {240, 240, 240}, {240, 150, 110}, {170, 20, 30}}};
-    const Stops& stops = signed_ ? diverging : rising;
-    const int below = std::min(static_cast<int>(4 * share), 3);
-    Colour colour;
-    for (int k = 0; k < 3; ++k)
-      colour[k] = std::lerp(stops[below][k], stops[below + 1][k], 4 * share - below);
-    return colour;
-  }
+  Colour colour_of(double share) const { return io::colour_of(share, signed_); }
 
   Colour pixel(Index voxel, bool overlay) const {
     if (page_.dropped[voxel] != 0 && overlay) return dropped_colour;

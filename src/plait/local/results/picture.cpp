@@ -23,20 +23,8 @@ std::string base64(const std::string& bytes) {
 
 }  // namespace
 
-std::string picture_address(const std::vector<Colour>& pixels, std::int64_t width) {
-  constexpr std::int64_t header_bytes = 54, info_bytes = 40, one_plane_of_24_bits = 1 + (24 << 16);
-  const std::int64_t height = std::ssize(pixels) / width, pitch = (3 * width + 3) / 4 * 4;
-  std::string bytes = "BM";
-  for (const std::int64_t word : {header_bytes + pitch * height, std::int64_t{0}, header_bytes,
-                                  info_bytes, width, height, one_plane_of_24_bits}) {
-    for (int shift = 0; shift < 32; shift += 8) bytes += static_cast<char>(word >> shift);
-  }
-  bytes.resize(header_bytes + pitch * height);
-  for (std::int64_t i = 0; i < std::ssize(pixels); ++i) {
-    char* const pixel = &bytes[header_bytes + i / width * pitch + i % width * 3];
-    for (int k = 0; k < 3; ++k) pixel[k] = static_cast<char>(pixels[i][2 - k]);
-  }
-  return "data:image/bmp;base64," + base64(bytes);
+std::string picture_address(const std::vector<io::Colour>& pixels, std::int64_t width) {
+  return "data:image/png;base64," + base64(io::png_of(pixels, width));
 }
 
 }  // namespace plait::local

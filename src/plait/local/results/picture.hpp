@@ -1,15 +1,10 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <string>
-#include <vector>
+#include "plait/io/png.hpp"
 
 namespace plait::local {
 
-using Colour = std::array<std::uint8_t, 3>;
-
-/// A `data:` address of a BMP picture. `pixels` run from left to right, then from the bottom up.
-std::string picture_address(const std::vector<Colour>& pixels, std::int64_t width);
+/// A `data:` address of the picture that io::png_of makes.
+std::string picture_address(const std::vector<io::Colour>& pixels, std::int64_t width);
 
 }  // namespace plait::local

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plait/local/simd/pack.hpp"
+#include "plait/kernel/pack.hpp"
 #include "plait/local/sweep/slab.hpp"
 
 namespace plait::local {

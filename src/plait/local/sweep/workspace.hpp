@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "plait/local/simd/level.hpp"
+#include "plait/kernel/level.hpp"
 #include "plait/runtime/parallel.hpp"
 
 namespace plait::local {

@@ -6,6 +6,7 @@
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_invoke.h>
 #include <tbb/task_arena.h>
+#include <unistd.h>
 
 #include <mutex>
 #include <optional>
@@ -79,8 +80,9 @@ void offer_second(RangeFunction function) {
   current_threads != nullptr ? current_threads->fork(function) : function({0, 2});
 }
 
-std::unique_ptr<Threads> create_tbb_threads(int count) {
-  return std::make_unique<TbbThreads>(count);
+std::unique_ptr<Threads> create_threads(int count) {
+  static const pid_t first_user = getpid();
+  return getpid() == first_user ? std::make_unique<TbbThreads>(count) : create_plain_threads(count);
 }
 
 }  // namespace plait::detail

@@ -34,6 +34,9 @@ class Threads {
   };
 };
 
-std::unique_ptr<Threads> create_tbb_threads(int count);
+/// oneTBB's or, in a forked child, where those would hang, plain ones.
+std::unique_ptr<Threads> create_threads(int count);
+/// Slower to split, but the thread sanitizer can follow them.
+std::unique_ptr<Threads> create_plain_threads(int count);
 
 }  // namespace plait::detail

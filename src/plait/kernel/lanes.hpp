@@ -18,7 +18,7 @@
 #define PLAIT_UNROLL _Pragma("GCC unroll 32")
 #endif
 
-namespace plait::local {
+namespace plait::inline kernel {
 
 template <class V>
 PLAIT_INLINE auto lane_of(const V& values, [[maybe_unused]] int lane) {
@@ -88,12 +88,22 @@ PLAIT_INLINE V greatest(V a, V b) {
 /// `memory` is aligned for a number.
 template <class V, class T>
 PLAIT_INLINE V load_lanes(const T* memory) {
-  return each_lane<V>([&](int lane) { return memory[lane]; });  // compilers make it one load
+  if constexpr (lanes_in<V> > 1 && std::is_same_v<T, NumberOf<V>>) {
+    V values;
+    memcpy(&values, memory, sizeof values);
+    return values;
+  } else {
+    return each_lane<V>([&](int lane) { return memory[lane]; });  // compilers make it one load
+  }
 }
 
 template <class V>
 PLAIT_INLINE void store_lanes(NumberOf<V>* memory, const V& values) {
-  for (int lane = 0; lane < lanes_in<V>; ++lane) memory[lane] = lane_of(values, lane);
+  if constexpr (lanes_in<V> == 1) {
+    *memory = values;
+  } else {
+    memcpy(memory, &values, sizeof values);
+  }
 }
 
 template <class To, class From>
@@ -137,4 +147,4 @@ class Arena {
   Index used_ = 0;
 };
 
-}  // namespace plait::local
+}  // namespace plait::inline kernel

@@ -11,10 +11,10 @@
 #include <immintrin.h>
 #endif
 
-#include "plait/local/matrix/lanes.hpp"
-#include "plait/local/simd/level.hpp"
+#include "plait/kernel/lanes.hpp"
+#include "plait/kernel/level.hpp"
 
-namespace plait::local {
+namespace plait::inline kernel {
 namespace {
 
 constexpr int pack_bytes = PLAIT_SIMD_BYTES;
@@ -113,4 +113,4 @@ template <class P>
 }
 
 }  // namespace
-}  // namespace plait::local
+}  // namespace plait::inline kernel

@@ -1,10 +1,10 @@
 // What kernels over small matrices share.
 #pragma once
 
-#include "plait/local/matrix/crew.hpp"
+#include "plait/kernel/crew.hpp"
 #include "plait/runtime/cuda_check.hpp"
 
-namespace plait::local {
+namespace plait::inline kernel {
 
 template <class E>
 __device__ __forceinline__ E exchanged(const E& value, int gap) {
@@ -40,4 +40,4 @@ int allow_all_shared_memory(Kernel kernel) {
   return most;
 }
 
-}  // namespace plait::local
+}  // namespace plait::inline kernel

@@ -1,4 +1,4 @@
-#include "plait/local/simd/level.hpp"
+#include "plait/kernel/level.hpp"
 
 #include <fmt/format.h>
 
@@ -37,7 +37,7 @@ SimdLevel simd_level() {
       fmt::format("PLAIT_SIMD is '{}'; use baseline, avx2 or avx512", wanted));
 }
 
-std::byte* local::thread_scratch(Index bytes) {
+std::byte* kernel::thread_scratch(Index bytes) {
   thread_local GrowingBuffer buffer;
   return buffer.reserve(bytes);
 }

@@ -14,7 +14,7 @@ enum class SimdLevel : std::uint8_t { baseline, avx2, avx512 };
 SimdLevel simd_level();
 const char* name_of(SimdLevel level);
 
-namespace local {
+inline namespace kernel {
 
 /// Calls `function` with the level as a compile-time constant.
 template <class Function>
@@ -32,5 +32,5 @@ void with_simd([[maybe_unused]] SimdLevel level, const Function& function) {
 /// Aligned working memory of the calling thread, valid until its next call.
 std::byte* thread_scratch(Index bytes);
 
-}  // namespace local
+}  // namespace kernel
 }  // namespace plait

@@ -1,9 +1,9 @@
 // Complex numbers of lanes. Each function also takes real ones, so that one algorithm serves both.
 #pragma once
 
-#include "plait/local/matrix/lanes.hpp"
+#include "plait/kernel/lanes.hpp"
 
-namespace plait::local {
+namespace plait::inline kernel {
 
 template <class V>
 struct Complex {
@@ -67,4 +67,4 @@ PLAIT_INLINE RealOf<E> squared(const E& value) {
   return part_of(value * conjugate(value), 0);
 }
 
-}  // namespace plait::local
+}  // namespace plait::inline kernel

@@ -3,9 +3,9 @@
 // A crew's members are numbered by `rank`, and also form a grid of `rows` by `columns`.
 #pragma once
 
-#include "plait/local/matrix/complex.hpp"
+#include "plait/kernel/complex.hpp"
 
-namespace plait::local {
+namespace plait::inline kernel {
 
 struct Solo {
   static constexpr int size = 1, rows = 1, columns = 1;
@@ -21,6 +21,11 @@ struct Solo {
   PLAIT_INLINE T sum(const T& value) const {
     return value;
   }
+  template <class T>
+  PLAIT_INLINE T most_in_row(T value) const {
+    return value;
+  }
+  PLAIT_INLINE unsigned bits_in_row(unsigned bits) const { return bits; }
 };
 
 #ifdef __CUDACC__
@@ -61,6 +66,18 @@ struct Warps {
     }
   }
 
+  /// Over a row of the grid, which is a warp: the greatest value, and the bits set in any.
+  template <class T>
+  __device__ T most_in_row(T value) const {
+    for (int gap = warp_size / 2; gap > 0; gap /= 2)
+      value = greatest(value, __shfl_xor_sync(whole_warp, value, gap));
+    return value;
+  }
+  __device__ unsigned bits_in_row(unsigned bits) const {
+    for (int gap = warp_size / 2; gap > 0; gap /= 2) bits |= __shfl_xor_sync(whole_warp, bits, gap);
+    return bits;
+  }
+
   int rank = threadIdx.x % size, row = rank / warp_size, column = rank % warp_size;
 };
 using Warp = Warps<1>;
@@ -97,4 +114,4 @@ PLAIT_INLINE void share_triangle(const Crew& crew, int side, const Function& fun
   }
 }
 
-}  // namespace plait::local
+}  // namespace plait::inline kernel

@@ -1,0 +1,216 @@
+#include "plait/flow/gas/case.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <isa-l/crc.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "plait/flow/grid/state.hpp"
+#include "plait/flow/grid/tree.hpp"
+
+namespace plait::flow {
+namespace {
+
+constexpr double heat_radius = 3.5;  // finest cells
+
+double dot(const Point& a, const Point& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
+/// A centre on a region's edge is outside it, however it was rounded.
+bool contains(const GasRegion& region, const Point& point, double rounding) {
+  Point gap{};
+  for (int a = 0; a < 3; ++a) {
+    if (point[a] < region.low[a] + rounding || point[a] > region.high[a] - rounding) return false;
+    gap[a] = point[a] - region.centre[a];
+  }
+  return std::sqrt(dot(gap, gap)) < region.radius - rounding &&
+         dot(region.normal, point) <
+             region.offset - rounding * std::sqrt(dot(region.normal, region.normal));
+}
+
+/// For a region so thin that the root grid's cells could miss it.
+std::optional<Zone> seed_for(const GasRegion& region, const Grid& grid) {
+  Zone zone{};
+  for (int a = 0; a < grid.axes; ++a) {
+    zone.low[a] = std::max(region.low[a], std::max(grid.low[a], region.centre[a] - region.radius));
+    zone.high[a] = std::min(region.high[a], std::min(grid.high[a], region.centre[a] + region.radius));
+    while (zone.level < grid.levels && zone.high[a] - zone.low[a] < 2 * grid.spacing(a, zone.level))
+      ++zone.level;
+  }
+  return zone.level > 0 ? std::optional(zone) : std::nullopt;
+}
+
+class HeatedCells {
+ public:
+  HeatedCells(const Heat& heat, const Grid& grid) : axes_(grid.axes) {
+    double volume = 1;
+    Place first{};
+    for (int a = 0; a < axes_; ++a) {
+      const double width = grid.spacing(a, grid.levels);
+      centre_[a] = (heat.centre[a] - grid.low[a]) / width, volume *= width;
+      seed.low[a] = heat.centre[a] - 6 * width, seed.high[a] = heat.centre[a] + 6 * width;
+      first[a] = static_cast<int>(centre_[a]) - 4;
+    }
+    seed.level = grid.levels;
+    int count = 0;
+    for (int i = 0; i < (axes_ == 3 ? 729 : 81); ++i) {
+      const Place cell{first[0] + i % 9, first[1] + i / 9 % 9, first[2] + i / 81};
+      bool counts = has(cell);
+      for (int a = 0; a < axes_; ++a) {
+        counts &= cell[a] >= 0 && cell[a] < grid.blocks_along(a, grid.levels) * block_side(axes_);
+      }
+      count += counts ? 1 : 0;
+    }
+    energy_density = heat.energy / (count * volume);
+  }
+
+  bool has(const Place& cell) const {
+    Point gap{};
+    for (int a = 0; a < axes_; ++a) gap[a] = cell[a] + 0.5 - centre_[a];
+    return dot(gap, gap) < heat_radius * heat_radius;
+  }
+
+  Zone seed{};
+  double energy_density = 0;
+
+ private:
+  int axes_;
+  Point centre_{};  // in cells
+};
+
+/// Conserved. A finer cell's comes from limited slopes in its root cell, which keep its sums.
+GasState from_root_state(const Case& problem, int level, const Place& cell) {
+  const Gas& gas = problem.gas;
+  const auto at_root = [&](int axis, int shift) {
+    Index number = 0, cells = 1;
+    for (int a = 0; a < gas.axes; ++a) {
+      const int size = problem.grid.roots[a] * block_side(gas.axes);
+      const int along = (cell[a] >> level) + (a == axis ? shift : 0);
+      const bool wraps = problem.grid.boundaries[a][0].edge == Edge::periodic;
+      number += cells * (wraps ? (along + size) % size : std::clamp(along, 0, size - 1));
+      cells *= size;
+    }
+    GasState state{};
+    for (int k = 0; k < gas.fields(); ++k) state[k] = problem.root_state[k * cells + number];
+    return gas.conserved(state);
+  };
+  const GasState own = at_root(0, 0);
+  if (level == 0) return own;
+  GasState slopes[3] = {};
+  for (int a = 0; a < gas.axes; ++a) {
+    const GasState before = at_root(a, -1), after = at_root(a, 1);
+    for (int k = 0; k < gas.fields(); ++k)
+      slopes[a][k] = limited_slope(before[k], own[k], after[k]);
+  }
+  const auto at = [&](const auto& shift) {
+    GasState state = own;
+    for (int k = 0; k < gas.fields(); ++k) {
+      state[k] += slopes[0][k] * shift(0) + slopes[1][k] * shift(1) + slopes[2][k] * shift(2);
+    }
+    return state;
+  };
+  for (int corner = 0; corner < 1 << gas.axes; ++corner) {
+    const GasState state = gas.primitive(at([&](int a) { return (corner >> a & 1) - 0.5; }));
+    if (!(state[0] > 0 && state[gas.axes + 1] > 0)) return own;
+  }
+  return at([&](int a) { return std::ldexp(cell[a] % (1 << level) + 0.5, -level) - 0.5; });
+}
+
+int blocks_for(Index cells, int axes) {
+  const int side = block_side(axes);
+  if (cells < side || cells % side != 0 || cells > Grid::most_cells) {
+    throw std::invalid_argument(
+        fmt::format("in {}D the cells along an axis are a multiple of {}, up to {}, not {}", axes,
+                    side, Grid::most_cells, cells));
+  }
+  return static_cast<int>(cells / side);
+}
+
+}  // namespace
+
+void Case::set_cells(Index along_x) {
+  const double scale = 1.0 * blocks_for(along_x, grid.axes) / grid.roots[0];
+  for (int a = 0; a < grid.axes; ++a) {
+    grid.roots[a] = static_cast<int>(
+        std::clamp<double>(std::round(grid.roots[a] * scale), 1, Grid::most_cells));
+  }
+}
+
+void Case::set_state(std::span<const Index> shape, std::vector<double> fields) {
+  if (std::ssize(shape) != grid.axes) {
+    throw std::invalid_argument(fmt::format("the case has {} axes, but the state's grid is {}",
+                                            grid.axes, fmt::join(shape, " x ")));
+  }
+  for (int a = 0; a < grid.axes; ++a) grid.roots[a] = blocks_for(shape[a], grid.axes);
+  root_state = std::move(fields);
+}
+
+void Case::start(Simulation& simulation) const {
+  const auto give = [this](const GasState& state, double* fields) {
+    std::copy_n(state.begin(), gas.fields(), fields);
+  };
+  if (!root_state.empty()) {
+    if (std::ssize(root_state) != root_count(grid) * block_cells(grid.axes) * gas.fields()) {
+      throw std::invalid_argument(
+          fmt::format("the state must have {} fields on the root grid", gas.fields()));
+    }
+    return simulation.start([&](int level, const Place& cell, double* fields) {
+      give(from_root_state(*this, level, cell), fields);
+    });
+  }
+  std::vector<Zone> seeds;
+  for (const GasRegion& region : regions) {
+    if (const auto seed = seed_for(region, grid)) seeds.push_back(*seed);
+  }
+  std::vector<HeatedCells> heated;
+  for (const Heat& heat : heats) seeds.push_back(heated.emplace_back(heat, grid).seed);
+  const auto initial = [&](int level, const Place& cell, double* fields) {
+    const Point point = grid.centre(level, cell);
+    GasState state{};
+    for (const GasRegion& region : regions) {
+      if (contains(region, point, 1e-6 * grid.spacing(0, level))) state = region.state;
+    }
+    for (const Wave& wave : waves) {
+      const double phase = std::sin(2 * std::numbers::pi * dot(wave.cycles, point));
+      for (int k = 0; k < gas.fields(); ++k) state[k] += wave.amplitude[k] * phase;
+    }
+    give(gas.conserved(state), fields);
+    for (const HeatedCells& cells : heated) {
+      if (level == grid.levels && cells.has(cell)) fields[gas.axes + 1] += cells.energy_density;
+    }
+  };
+  simulation.start(initial, seeds);
+}
+
+std::uint32_t Case::identity() const {
+  std::uint32_t sum = 0;
+  const auto add_one = [&sum](const auto& part) {
+    const auto add_number = [&sum](double number) {
+      sum = crc32_gzip_refl(sum, reinterpret_cast<const unsigned char*>(&number), sizeof number);
+    };
+    if constexpr (std::ranges::range<decltype(part)>) {
+      std::ranges::for_each(part, add_number);
+    } else {
+      add_number(static_cast<double>(part));
+    }
+  };
+  const auto add = [&](const auto&... parts) { (add_one(parts), ...); };
+  add(gas.axes, gas.gamma, gas.single, grid.low.at, grid.high.at, grid.roots.at, grid.levels,
+      grid.refine_above, grid.merge_below, grid.margin, grid.courant, root_state);
+  for (int face = 0; face < 2 * grid.axes; ++face) {
+    const Boundary& it = grid.boundaries[face / 2][face % 2];
+    add(static_cast<int>(it.edge), it.state, it.has_front, it.normal.at, it.offset, it.speed,
+        it.behind);
+  }
+  for (const Zone& it : std::span(grid.zones, grid.zone_count))
+    add(it.low.at, it.high.at, it.level);
+  for (const GasRegion& it : regions)
+    add(it.state, it.low.at, it.high.at, it.centre.at, it.radius, it.normal.at, it.offset);
+  for (const Wave& it : waves) add(it.amplitude, it.cycles.at);
+  for (const Heat& it : heats) add(it.centre.at, it.energy);
+  return sum;
+}
+
+}  // namespace plait::flow

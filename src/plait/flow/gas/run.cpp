@@ -1,0 +1,184 @@
+#include "plait/flow/gas/run.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <charconv>
+#include <cmath>
+#include <future>
+
+#include "plait/flow/gas/outputs.hpp"
+#include "plait/flow/grid/tree.hpp"
+#include "plait/io/file.hpp"
+#include "plait/runtime/machine.hpp"
+
+namespace plait::flow {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int most_outputs = 99'999;  // their numbers have five digits
+constexpr const char* checkpoint_name = "checkpoint.plait";
+
+/// Rounded to decimals, so that a run told to end at one of these times steps as a longer one does.
+double next_output(const Case& problem, double now) {
+  if (problem.every == 0) return problem.until;
+  for (auto count = static_cast<Index>(now / problem.every);; ++count) {
+    const std::string text = fmt::format("{:.13g}", count * problem.every);
+    double time = 0;
+    std::from_chars(text.data(), text.data() + text.size(), time);
+    if (time > now) return time < problem.until * (1 - 1e-12) ? time : problem.until;
+  }
+}
+
+bool is_output(const std::string& name) {
+  const auto is_numbered = [&](const std::string& start, const std::string& end) {
+    return name.starts_with(start) && name.size() == start.size() + 5 + end.size() &&
+           name.ends_with(end) &&
+           name.find_first_not_of("0123456789", start.size()) >= start.size() + 5;
+  };
+  return name == checkpoint_name || is_numbered("plt", "") || is_numbered("density", ".png");
+}
+
+/// Writes one moment's files while the next is computed.
+class Folder {
+ public:
+  Folder(const Case& problem, const FlowOptions& options)
+      : problem_(problem), path_(options.folder) {
+    if (path_.empty()) return;
+    std::error_code error;
+    if (!options.resume) fs::create_directories(path_, error);
+    if (error) throw io::system_failure(path_, "be created", error.value());
+    const int descriptor = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0) throw io::system_failure(path_, "be opened", errno);
+    lock_.emplace(descriptor, path_);
+    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      throw io::FileError(path_, "is being written by another run", "choose another folder");
+    }
+    if (!options.resume && !options.force && !earlier().empty()) {
+      throw io::FileError(path_, "holds an earlier run",
+                          "continue it with --resume, or replace it with --force");
+    }
+  }
+
+  void clear() const {
+    for (const fs::path& path : earlier()) fs::remove_all(path);
+  }
+
+  void resume(Simulation& simulation) {
+    const Checkpoint checkpoint = read_checkpoint(path_ / checkpoint_name, problem_);
+    simulation.restore(checkpoint.snapshot);
+    outputs_ = checkpoint.outputs;
+  }
+
+  /// The checkpoint comes last, so that a resumed run writes whatever is missing.
+  void write(const Simulation& simulation, bool with_plots) {
+    if (path_.empty()) return;
+    finish();
+    outputs_ += with_plots ? 1 : 0;
+    writing_ =
+        std::async(std::launch::async,
+                   [this, with_plots, state = Checkpoint{simulation.snapshot(), outputs_}] {
+                     if (with_plots) {
+                       write_plot_file(path_ / fmt::format("plt{:05}", state.outputs - 1), problem_,
+                                       state.snapshot);
+                       write_picture(path_ / fmt::format("density{:05}.png", state.outputs - 1),
+                                     problem_.grid, state.snapshot);
+                     }
+                     write_checkpoint(path_ / checkpoint_name, problem_, state);
+                   });
+  }
+
+  void finish() {
+    if (writing_.valid()) std::exchange(writing_, {}).get();
+  }
+
+ private:
+  std::vector<fs::path> earlier() const {
+    std::vector<fs::path> paths;
+    if (path_.empty()) return paths;
+    for (const auto& entry : fs::directory_iterator(path_)) {
+      if (is_output(entry.path().filename())) paths.push_back(entry.path());
+    }
+    return paths;
+  }
+
+  const Case& problem_;
+  fs::path path_;
+  std::optional<io::File> lock_;
+  Index outputs_ = 0;
+  std::future<void> writing_;  // last, since it waits when destroyed
+};
+
+void check(const Case& problem, const FlowOptions& options) {
+  const auto require = [](bool holds, const std::string& rule) {
+    if (!holds) throw std::invalid_argument(rule);
+  };
+  require(problem.until >= 0 && std::isfinite(problem.until), "until must be a time of 0 or more");
+  require(
+      problem.every == 0 || (std::isfinite(problem.every) &&
+                             problem.every * most_outputs >= problem.until && problem.every > 0),
+      fmt::format("every must be 0, or a time that gives at most {} outputs", most_outputs));
+  require(problem.gas.gamma > 1, "gamma must be above 1");
+  require(!options.resume || !options.folder.empty(), "a run resumes from a folder");
+  require(!options.resume || !options.force, "a run either resumes or is forced to start again");
+}
+
+}  // namespace
+
+Snapshot run_flow(Context& ctx, const Case& problem, const FlowOptions& options) {
+  check(problem, options);
+  Simulation simulation(ctx, problem.grid, problem.gas.scheme(ctx), {.memory = options.memory});
+  Folder folder(problem, options);
+  if (options.resume) {
+    folder.resume(simulation);
+    if (simulation.moment().time > problem.until) {
+      throw std::invalid_argument(fmt::format("the run is already at time {}, past {}",
+                                              simulation.moment().time, problem.until));
+    }
+  } else {
+    problem.start(simulation);
+    folder.clear();
+    folder.write(simulation, true);
+  }
+  std::exception_ptr stop;
+  const auto go_on = [&](double time) {
+    try {
+      if (options.progress && !stop) options.progress("flow", time / problem.until);
+    } catch (...) {
+      stop = std::current_exception();
+    }
+    return !stop;
+  };
+  for (double now = simulation.moment().time; now < problem.until && go_on(now);
+       now = simulation.moment().time) {
+    bool arrived = false;
+    try {
+      arrived = simulation.advance(next_output(problem, now), go_on);
+    } catch (const OutOfMemory& error) {
+      if (options.folder.empty()) throw;
+      stop = std::make_exception_ptr(OutOfMemory(
+          fmt::format("{}; a checkpoint at time {:.6g} is saved, to resume with more memory",
+                      error.what(), simulation.moment().time)));
+    }
+    folder.write(simulation, arrived);
+  }
+  folder.finish();
+  if (stop) std::rethrow_exception(stop);
+  return simulation.snapshot();
+}
+
+Device device_for(const Case& problem, Device wanted) {
+  constexpr double updates_while_cuda_starts = 1e7;  // on one thread
+  const Grid& grid = problem.grid;
+  check_grid(grid);
+  const double cells =
+      std::ldexp(1.0 * root_count(grid) * block_cells(grid.axes), grid.axes * grid.levels);
+  const double steps =
+      std::ldexp(2.0 * grid.roots[0] * block_side(grid.axes), grid.levels);  // for a wave to cross
+  const bool is_small = cells * steps < updates_while_cuda_starts * available_threads();
+  return wanted == Device::automatic && is_small ? Device::cpu : wanted;
+}
+
+}  // namespace plait::flow

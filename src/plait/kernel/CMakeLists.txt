@@ -1,0 +1,21 @@
+target_sources(plait PRIVATE level.cpp)
+
+# Compiles the files once for every SimdLevel, with any OPTIONS.
+function(plait_add_simd_sources name)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" OPTIONS)
+  set(levels 16)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    list(APPEND levels 32 64)
+  endif()
+  set(flags32 -march=x86-64-v3)
+  set(flags64 -march=x86-64-v4 -mprefer-vector-width=512)
+  foreach(bytes ${levels})
+    set(objects plait_${name}_simd${bytes})
+    add_library(${objects} OBJECT ${given_UNPARSED_ARGUMENTS})
+    target_include_directories(${objects} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_compile_definitions(${objects} PRIVATE PLAIT_SIMD_BYTES=${bytes})
+    target_compile_options(${objects} PRIVATE
+      -O3 -fno-math-errno -fno-strict-aliasing -Wno-psabi ${flags${bytes}} ${given_OPTIONS})
+    target_sources(plait PRIVATE $<TARGET_OBJECTS:${objects}>)
+  endforeach()
+endfunction()
