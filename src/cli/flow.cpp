@@ -3,6 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cli/terminal.hpp"
 #include "plait/flow/gas/run.hpp"
 #include "plait/io/output.hpp"
 
@@ -19,7 +20,7 @@ struct FlowArguments {
   Run run;
 };
 
-std::string solve(const FlowArguments& given, const RunOptions& run) {
+std::string solve(const FlowArguments& given, const RunOptions& run) try {
   flow::Case problem = flow::read_case(given.name);
   if (given.cells) problem.set_cells(*given.cells);
   problem.grid.levels = given.levels.value_or(problem.grid.levels);
@@ -37,6 +38,9 @@ std::string solve(const FlowArguments& given, const RunOptions& run) {
                      end.moment.time, end.moment.steps, end.moment.regrids,
                      end.leaves.size() * flow::block_cells(problem.grid.axes),
                      ctx.has_gpu() ? "GPU" : "CPU");
+} catch (const Interrupted&) {
+  say("a checkpoint is saved; continue with --resume");
+  throw;
 }
 
 }  // namespace

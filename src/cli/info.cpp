@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "cli/terminal.hpp"
+#include "plait/io/image_file.hpp"
 #include "plait/kernel/level.hpp"
 #include "plait/runtime/machine.hpp"
 

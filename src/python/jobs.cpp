@@ -17,7 +17,8 @@ void take_cleaning(Keywords& keywords, CleaningFiles& cleaning) {
   }
   keywords.take("tr", cleaning.repetition_seconds);
   keywords.take("confounds", cleaning.confounds);
-  keywords.take("columns", cleaning.columns);
+  if (keywords.take("columns", cleaning.columns) && cleaning.columns.empty())
+    cleaning.columns = {"none"};
   keywords.take("fd_threshold", cleaning.fd_threshold);
   keywords.take("keep_frames", cleaning.keep_frames);
   keywords.take("drop_frames", cleaning.drop_frames);
@@ -104,10 +105,9 @@ SearchlightJob take_searchlight(Keywords& keywords) {
 
 void Keywords::finish(const std::string& function) const {
   for (const auto [key, value] : given_) {
-    const auto name = nb::cast<std::string>(key);
-    if (known_.contains(name)) continue;
+    if (known_.contains(nb::cast<std::string>(key))) continue;
     throw nb::type_error(
-        (function + "() got an unexpected keyword argument '" + name + "'").c_str());
+        nb::str("{}() got an unexpected keyword argument {!r}").format(function, key).c_str());
   }
 }
 

@@ -98,8 +98,8 @@ nb::dict analyse(const std::string& name, const nb::dict& given,
   if (array) arrays.series = series_of(*array, time_fastest);
   if (mask) arrays.mask = {mask->data(), mask->size()};
   if (centres) arrays.centres = {centres->data(), centres->size()};
-  const bool on_gpu = arrays.series && arrays.series->memory == Memory::device;
-  RunOptions options = take_run_options(keywords, on_gpu ? array->device_id() : 0, progress);
+  const int gpu = array && array->device_type() != nb::device::cpu::value ? array->device_id() : 0;
+  RunOptions options = take_run_options(keywords, gpu, progress);
   options.arrays = &arrays;
   const bool as_rows = keywords.get<bool>("as_rows").value_or(false);
   keywords.finish(name);

@@ -278,3 +278,21 @@ def test_names_stay_text_in_the_table(out, cohort, tmp_path):
     assert [row["scan"] for row in rows] == expected
     assert statuses(out) == ["done"] * 6 + ["failed"]
     assert all(None not in row for row in rows)
+
+
+@pytest.mark.parametrize("typo", [("--band", "0.1,0.01"), ("--mask", "no.nii"), ("--columns", "cfs")])
+def test_a_mistyped_rerun_costs_no_map(root, out, cohort, typo):
+    add_subjects(root, 2)
+    cohort()
+    before = output(out, 1).read_bytes()
+    cohort(*typo, status=1)
+    assert output(out, 1).read_bytes() == before
+    assert "2 up to date" in cohort()
+
+
+def test_no_map_or_coverage_outlives_its_scan(root, out, cohort):
+    add_subjects(root, 1)
+    cohort()
+    next(root.rglob("*_bold.nii*")).write_text("damaged")
+    cohort(status=1)
+    assert list(out.rglob("*.nii.gz")) == []

@@ -95,9 +95,9 @@ def test_a_state_that_turns_unphysical_leaves_the_last_checkpoint(device, tmp_pa
     (tmp_path / "case.toml").write_text(
         "every = 0.01\n" + CASE + '[boundaries]\nx = "outflow"\n[boundaries.x_low]\n'
         'kind = "outflow"\n[boundaries.x_low.front]\nnormal = [1, 0]\noffset = -0.5\nspeed = 10\n'
-        "density = 1\npressure = 1e300\n"
+        "density = 1\nvelocity = [100, 0]\npressure = 1e-9\n"
     )
-    words = ("flow", tmp_path / "case.toml", tmp_path / "out", "--device", device)
+    words = ("flow", tmp_path / "case.toml", tmp_path / "out", "--device", device, "--float32")
     assert re.search(r"not physical at time 0\.0\d+, step \d+, at \(", plait(*words, status=1).stderr)
     assert "time 0.05 " in plait(*words, "--resume", "--until", 0.05).stderr
 

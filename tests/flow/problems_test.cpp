@@ -58,6 +58,37 @@ TEST_P(Problems, EinfeldtStaysPositiveNearAVacuum) {
   }
 }
 
+TEST_P(Problems, AWindIntoColdGasDrivesTwoStrongShocks) {
+  for (const bool as_front : {false, true}) {
+    Case problem = tube(2, 0, 1, {1, 0, 1e-6}, {1, 0, 1e-6}, 0.5);
+    Boundary& inlet = problem.grid.boundaries[0][0];
+    inlet = {.edge = as_front ? Edge::outflow : Edge::inflow, .has_front = as_front, .offset = 1};
+    std::ranges::copy(problem.gas.conserved({1, 1, 0, 1e-6}),
+                      as_front ? inlet.behind : inlet.state);
+    const auto error = [](const Cell& cell) {
+      return std::abs(cell.density() - (std::abs(cell.centre[0] - 0.25) < 0.05 ? 6 : 1));
+    };
+    EXPECT_LT(mean_of(solved(problem), error), 0.06);
+  }
+}
+
+TEST_P(Problems, HeatWrapsAroundAndRegionsAbut) {
+  Case problem = box(2, {2, 2, 1}, 2, 0);
+  problem.heats.push_back({{0, 0.001, 0}, 1});
+  const auto heat = [](const Cell& cell) { return cell.conserved[3] - 2.5; };
+  auto cells = solved(problem);
+  EXPECT_NEAR(mean_of(cells, heat), 1, 1e-12);
+  std::erase_if(cells, [](const Cell& cell) { return cell.centre[0] < 0.5; });
+  EXPECT_NEAR(mean_of(cells, heat), 1, 1e-12);
+
+  problem = box(2, {1, 1, 1}, 0, 0);
+  problem.regions.push_back({.state = {2, 0, 0, 1}, .high = {2.5 / 16, 1, 1}});
+  problem.regions.push_back({.state = {2, 0, 0, 1}, .normal = {-1, 0, 0}, .offset = -2.5 / 16});
+  EXPECT_EQ(std::ranges::min(solved(problem), {}, &Cell::density).density(), 2);
+  problem.regions.back().radius = 0.01;
+  EXPECT_THROW(solved(problem), std::invalid_argument);
+}
+
 Case sedov(int axes, int roots, int levels) {
   Case problem = box(axes, {roots, roots, axes == 3 ? roots : 1}, levels, 0.05);
   problem.regions[0].state[axes + 1] = 1e-5;
@@ -194,14 +225,16 @@ TEST_P(Problems, DoubleMachReflection) {
 }
 
 TEST_P(Problems, AnImplosionStaysSymmetricAndSendsAJet) {
-  const auto cells = solved(built_in("implosion", 32, 2));
+  const auto cells = solved(built_in("implosion", 64, 2));
   expect_symmetry(cells);
-  double tip = 0;  // the light gas began within 0.075 along the diagonal, and was then squeezed
+  double tip = 0, flank = 0;  // how far the light gas reaches along the diagonal, and beside it
   for (const Cell& cell : cells) {
-    const double entropy = cell.state[3] / std::pow(cell.density(), 1.4);
-    if (cell.centre[0] == cell.centre[1] && entropy > 1.3) tip = std::max(tip, cell.centre[0]);
+    const auto [x, y, z] = cell.centre.at;
+    if (cell.state[3] / std::pow(cell.density(), 1.4) < 1.3) continue;
+    if (x == y) tip = std::max(tip, x + y);
+    if (std::abs(x - 2 * y) < cell.width) flank = std::max(flank, x + y);
   }
-  EXPECT_GT(tip, 0.09);
+  EXPECT_GT(tip, 1.5 * flank);
 }
 
 }  // namespace

@@ -196,7 +196,8 @@ class Invariance : public DeviceTest {
 
   /// Raises a budget until it is no longer refused.
   static Outcome within_least_budget(const Problem& problem, Manner& manner) {
-    for (;; manner.budget += manner.budget / 2) {
+    // Denoising's matrices dwarf these volumes, so few budgets hold the one but not the other.
+    for (;; manner.budget += manner.budget / (problem.job == Job::denoise ? 50 : 2)) {
       try {
         return outcome_of(problem, manner);
       } catch (const OutOfMemory&) {

@@ -300,3 +300,19 @@ def test_denoise_refuses_cleaning_and_warns_of_a_cleaned_series():
     with pytest.warns(UserWarning, match="rank-deficient") as caught:
         plait.denoise(plait.clean(DATA, detrend=20), extent=3)
     assert caught[0].filename == __file__
+
+
+def test_a_repetition_time_is_never_made_up(tmp_path):
+    image = nibabel.Nifti1Image(DATA, AFFINE)
+    image.to_filename(tmp_path / "in.nii")
+    for series in image, tmp_path / "in.nii":
+        with pytest.raises(ValueError, match="repetition time"):
+            plait.clean(series, band=(0.01, 0.08))
+        assert plait.clean(series, band=(0.01, 0.08), tr=2).header.get_zooms()[3] == 2
+
+
+def test_no_columns_are_none_and_numbered_ones_have_no_header():
+    none = plait.clean(DATA, detrend=True, confounds=CONFOUNDS, columns=[])
+    assert_same_series(none, cleaned(DATA, detrend=1))
+    one = plait.clean(DATA, detrend=True, confounds={7: CONFOUNDS[:, 0]})
+    assert_same_series(one, cleaned(DATA, CONFOUNDS[:, :1], detrend=1))

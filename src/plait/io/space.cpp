@@ -94,6 +94,8 @@ Space space_of(const Geometry& stored) {
   space.stored = stored;
   space.affine = chosen_affine(stored);
   space.repetition_seconds = positive_or(stored.pixdim[4], 0) * seconds_per_unit(stored);
+  // What programs fill in when they know no better.
+  if (stored.pixdim[4] == 1 && stored.xyzt_units < second) space.repetition_seconds = 0;
   for (int axis = 0; axis < 3; ++axis) {
     const Affine& m = space.affine;
     const double by_affine = positive_or(std::hypot(m[0][axis], m[1][axis], m[2][axis]), 1);
@@ -101,6 +103,12 @@ Space space_of(const Geometry& stored) {
     space.voxel_size_mm[axis] = space.voxel_size[axis] * millimetres_per_unit(stored);
   }
   return space;
+}
+
+Space with_repetition(const Space& space, double seconds) {
+  Geometry stored = space.stored;
+  stored.pixdim[4] = seconds, stored.xyzt_units = stored.xyzt_units % second + second;
+  return space_of(stored);
 }
 
 Space axis_aligned_space(std::array<double, 3> voxel_size_mm, double repetition_seconds) {

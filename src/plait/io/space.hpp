@@ -31,6 +31,7 @@ struct Space {
 };
 
 Space space_of(const Geometry& stored);
+Space with_repetition(const Space& space, double seconds);
 
 /// A space with voxel (0, 0, 0) at the origin, for data that came with none.
 Space axis_aligned_space(std::array<double, 3> voxel_size_mm, double repetition_seconds);

@@ -32,7 +32,7 @@ PLAIT_INLINE auto lane_of(const V& values, [[maybe_unused]] int lane) {
 template <class V>
 using NumberOf = decltype(lane_of(V{}, 0));
 template <class V>
-inline constexpr int lanes_in = sizeof(V) / sizeof(NumberOf<V>);
+inline constexpr int lanes_in = sizeof(V) / sizeof(NumberOf<V>);  // NOLINT(bugprone-sizeof-*)
 
 template <class V, class Function, int... lane>
 PLAIT_INLINE V listed_lanes(const Function& function, std::integer_sequence<int, lane...>) {

@@ -24,6 +24,13 @@ using Stream = CUstream_st*;
 
 PLAIT_HD constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
 PLAIT_HD constexpr Index greater(Index a, Index b) { return a < b ? b : a; }
+// They would drop a fraction.
+template <class A, class B>
+  requires(std::is_floating_point_v<A> || std::is_floating_point_v<B>)
+Index lesser(A, B) = delete;
+template <class A, class B>
+  requires(std::is_floating_point_v<A> || std::is_floating_point_v<B>)
+Index greater(A, B) = delete;
 PLAIT_HD constexpr Index ceil_div(Index count, Index unit) { return (count + unit - 1) / unit; }
 PLAIT_HD constexpr Index round_up(Index count, Index unit) { return ceil_div(count, unit) * unit; }
 

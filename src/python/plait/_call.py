@@ -151,7 +151,9 @@ def call(name: str, volume: Volume, keywords: dict[str, Any]) -> Any:
         log.info("%s", line)
     for line in facts["warnings"]:
         warnings.warn(line, stacklevel=4)
-    results = {output: series.wrap(result) for output, result in results.items()}
+    results = {
+        output: series.wrap(result, keywords.get("tr")) for output, result in results.items()
+    }
     if "regions" in facts["texts"]:
         results["regions"] = read_regions(facts["texts"]["regions"])
     values = in_order(results)

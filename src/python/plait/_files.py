@@ -67,7 +67,7 @@ class MemoryFiles(contextlib.ExitStack):
                 )
                 raise ValueError(f"{name}: the columns differ in length: {lengths}")
             # Columns that pandas has only numbered would pass for a row of numbers.
-            unnamed = list(columns) == list(range(len(columns)))
+            unnamed = all(isinstance(label, int | np.integer) for label in columns)
             rows = [*([] if unnamed else [columns]), *zip(*values, strict=True)]
         else:
             array = to_numpy(table)

@@ -42,7 +42,7 @@ def file_behind(image: Any) -> str | None:
 def values_of(image: Any) -> NDArray[Any]:
     """What `get_fdata` would show, edits to its cache included, but in the type that is there."""
     cached = getattr(image, "_fdata_cache", None)
-    return np.asanyarray(image.dataobj if cached is None else cached)
+    return np.asarray(image.dataobj if cached is None else cached)
 
 
 def steps_of(image: Any) -> list[float]:
@@ -50,6 +50,8 @@ def steps_of(image: Any) -> list[float]:
     header = image.header
     space, time = header.get_xyzt_units() if hasattr(header, "get_xyzt_units") else ("", "msec")
     *size, repetition = (*header.get_zooms(), 0)[:4]
+    if time == "unknown" and repetition == 1:  # as nibabel fills it in
+        repetition = 0
     return [*(step * MILLIMETRES.get(space, 1) for step in size), repetition * SECONDS.get(time, 1)]
 
 
@@ -95,7 +97,7 @@ class Series:
                 self.image = nibabel.Nifti1Image(np.zeros((1, 1, 1), np.float32), np.eye(4))
         return self.image
 
-    def wrap(self, result: Any) -> Volume:
+    def wrap(self, result: Any, tr: float | None = None) -> Volume:
         """A result as the kind that the series came as."""
         template = self.template()
         if template is None:
@@ -113,6 +115,9 @@ class Series:
             image.set_sform(*header.get_sform(coded=True), update_affine=False)
             for field in ("pixdim", "xyzt_units"):
                 image.header[field] = header[field]
+        if tr is not None:
+            image.header["pixdim"][4] = tr
+            image.header.set_xyzt_units(image.header.get_xyzt_units()[0], "sec")
         return image
 
     def inside(self, mask: NDArray[Any], name: str) -> NDArray[np.uint8]:

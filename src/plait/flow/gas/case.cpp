@@ -5,6 +5,7 @@
 #include <isa-l/crc.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <numbers>
 
@@ -18,16 +19,16 @@ constexpr double heat_radius = 3.5;  // finest cells
 
 double dot(const Point& a, const Point& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
-/// A centre on a region's edge is outside it, however it was rounded.
+/// However it was rounded, a centre on a flat edge counts as just beyond it, so regions can abut.
 bool contains(const GasRegion& region, const Point& point, double rounding) {
+  const Point nudged{point[0] + rounding, point[1] + 0.7 * rounding, point[2] + 0.4 * rounding};
   Point gap{};
   for (int a = 0; a < 3; ++a) {
-    if (point[a] < region.low[a] + rounding || point[a] > region.high[a] - rounding) return false;
+    if (nudged[a] < region.low[a] || nudged[a] > region.high[a]) return false;
     gap[a] = point[a] - region.centre[a];
   }
   return std::sqrt(dot(gap, gap)) < region.radius - rounding &&
-         dot(region.normal, point) <
-             region.offset - rounding * std::sqrt(dot(region.normal, region.normal));
+         dot(region.normal, nudged) < region.offset;
 }
 
 /// For a region so thin that the root grid's cells could miss it.
@@ -35,7 +36,8 @@ std::optional<Zone> seed_for(const GasRegion& region, const Grid& grid) {
   Zone zone{};
   for (int a = 0; a < grid.axes; ++a) {
     zone.low[a] = std::max(region.low[a], std::max(grid.low[a], region.centre[a] - region.radius));
-    zone.high[a] = std::min(region.high[a], std::min(grid.high[a], region.centre[a] + region.radius));
+    zone.high[a] =
+        std::min(region.high[a], std::min(grid.high[a], region.centre[a] + region.radius));
     while (zone.level < grid.levels && zone.high[a] - zone.low[a] < 2 * grid.spacing(a, zone.level))
       ++zone.level;
   }
@@ -44,40 +46,54 @@ std::optional<Zone> seed_for(const GasRegion& region, const Grid& grid) {
 
 class HeatedCells {
  public:
-  HeatedCells(const Heat& heat, const Grid& grid) : axes_(grid.axes) {
+  HeatedCells(const Heat& heat, const Grid& grid) : grid_(grid), seeds_{{.level = grid.levels}} {
     double volume = 1;
     Place first{};
-    for (int a = 0; a < axes_; ++a) {
+    for (int a = 0; a < grid.axes; ++a) {
       const double width = grid.spacing(a, grid.levels);
       centre_[a] = (heat.centre[a] - grid.low[a]) / width, volume *= width;
-      seed.low[a] = heat.centre[a] - 6 * width, seed.high[a] = heat.centre[a] + 6 * width;
       first[a] = static_cast<int>(centre_[a]) - 4;
-    }
-    seed.level = grid.levels;
-    int count = 0;
-    for (int i = 0; i < (axes_ == 3 ? 729 : 81); ++i) {
-      const Place cell{first[0] + i % 9, first[1] + i / 9 % 9, first[2] + i / 81};
-      bool counts = has(cell);
-      for (int a = 0; a < axes_; ++a) {
-        counts &= cell[a] >= 0 && cell[a] < grid.blocks_along(a, grid.levels) * block_side(axes_);
+      for (Zone& seed : seeds_)
+        seed.low[a] = heat.centre[a] - 4 * width, seed.high[a] = heat.centre[a] + 4 * width;
+      const int turns = centre_[a] < 4 ? 1 : centre_[a] > cells_along(a) - 4 ? -1 : 0;
+      for (Zone seed : wraps(a) && turns != 0 ? seeds_ : std::vector<Zone>()) {
+        seed.low[a] += turns * width * cells_along(a),
+            seed.high[a] += turns * width * cells_along(a);
+        seeds_.push_back(seed);
       }
+    }
+    int count = 0;
+    for (int i = 0; i < (grid.axes == 3 ? 512 : 64); ++i) {
+      const Place cell{first[0] + i % 8, first[1] + i / 8 % 8, first[2] + i / 64};
+      bool counts = has(cell);
+      for (int a = 0; a < grid.axes; ++a)
+        counts &= wraps(a) || (cell[a] >= 0 && cell[a] < cells_along(a));
       count += counts ? 1 : 0;
     }
-    energy_density = heat.energy / (count * volume);
+    energy_density_ = heat.energy / (count * volume);
   }
 
+  const std::vector<Zone>& seeds() const { return seeds_; }
+  double energy_density(const Place& cell) const { return has(cell) ? energy_density_ : 0; }
+
+ private:
+  bool wraps(int axis) const { return grid_.boundaries[axis][0].edge == Edge::periodic; }
+  int cells_along(int axis) const {
+    return grid_.blocks_along(axis, grid_.levels) * block_side(grid_.axes);
+  }
   bool has(const Place& cell) const {
     Point gap{};
-    for (int a = 0; a < axes_; ++a) gap[a] = cell[a] + 0.5 - centre_[a];
+    for (int a = 0; a < grid_.axes; ++a) {
+      gap[a] = cell[a] + 0.5 - centre_[a];
+      if (wraps(a)) gap[a] = std::remainder(gap[a], cells_along(a));
+    }
     return dot(gap, gap) < heat_radius * heat_radius;
   }
 
-  Zone seed{};
-  double energy_density = 0;
-
- private:
-  int axes_;
-  Point centre_{};  // in cells
+  const Grid& grid_;
+  std::vector<Zone> seeds_;  // more than one across a periodic seam
+  Point centre_{};           // in cells
+  double energy_density_ = 0;
 };
 
 /// Conserved. A finer cell's comes from limited slopes in its root cell, which keep its sums.
@@ -165,12 +181,16 @@ void Case::start(Simulation& simulation) const {
     if (const auto seed = seed_for(region, grid)) seeds.push_back(*seed);
   }
   std::vector<HeatedCells> heated;
-  for (const Heat& heat : heats) seeds.push_back(heated.emplace_back(heat, grid).seed);
+  for (const Heat& heat : heats)
+    std::ranges::copy(heated.emplace_back(heat, grid).seeds(), std::back_inserter(seeds));
+  std::vector<std::atomic<bool>> has_cell(regions.size());
   const auto initial = [&](int level, const Place& cell, double* fields) {
     const Point point = grid.centre(level, cell);
     GasState state{};
-    for (const GasRegion& region : regions) {
-      if (contains(region, point, 1e-6 * grid.spacing(0, level))) state = region.state;
+    for (std::size_t i = 0; i < regions.size(); ++i) {
+      if (!contains(regions[i], point, 1e-6 * grid.spacing(0, level))) continue;
+      state = regions[i].state;
+      if (!has_cell[i]) has_cell[i] = true;
     }
     for (const Wave& wave : waves) {
       const double phase = std::sin(2 * std::numbers::pi * dot(wave.cycles, point));
@@ -178,10 +198,15 @@ void Case::start(Simulation& simulation) const {
     }
     give(gas.conserved(state), fields);
     for (const HeatedCells& cells : heated) {
-      if (level == grid.levels && cells.has(cell)) fields[gas.axes + 1] += cells.energy_density;
+      if (level == grid.levels) fields[gas.axes + 1] += cells.energy_density(cell);
     }
   };
   simulation.start(initial, seeds);
+  for (std::size_t i = 0; i < regions.size(); ++i) {
+    if (has_cell[i]) continue;
+    throw std::invalid_argument(
+        fmt::format("region {} holds no cell's centre; move it into the domain, or add levels", i));
+  }
 }
 
 std::uint32_t Case::identity() const {

@@ -13,8 +13,8 @@ namespace plait::flow {
 using GasState = std::array<double, 5>;
 
 struct Gas {
-  GasState conserved(const GasState& primitive) const;
-  GasState primitive(const GasState& conserved) const;
+  GasState conserved(const GasState& state) const;
+  GasState primitive(const GasState& state) const;
   /// A leaf's values, in place.
   void make_primitive(std::span<double> values) const;
   int fields() const { return axes + 2; }

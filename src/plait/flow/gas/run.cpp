@@ -119,7 +119,8 @@ void check(const Case& problem, const FlowOptions& options) {
   require(
       problem.every == 0 || (std::isfinite(problem.every) &&
                              problem.every * most_outputs >= problem.until && problem.every > 0),
-      fmt::format("every must be 0, or a time that gives at most {} outputs", most_outputs));
+      fmt::format("every is {}, but must be 0 or give at most {} outputs", problem.every,
+                  most_outputs));
   require(problem.gas.gamma > 1, "gamma must be above 1");
   require(!options.resume || !options.folder.empty(), "a run resumes from a folder");
   require(!options.resume || !options.force, "a run either resumes or is forced to start again");
@@ -151,11 +152,10 @@ Snapshot run_flow(Context& ctx, const Case& problem, const FlowOptions& options)
     }
     return !stop;
   };
-  for (double now = simulation.moment().time; now < problem.until && go_on(now);
-       now = simulation.moment().time) {
+  while (simulation.moment().time < problem.until && go_on(simulation.moment().time)) {
     bool arrived = false;
     try {
-      arrived = simulation.advance(next_output(problem, now), go_on);
+      arrived = simulation.advance(next_output(problem, simulation.moment().time), go_on);
     } catch (const OutOfMemory& error) {
       if (options.folder.empty()) throw;
       stop = std::make_exception_ptr(OutOfMemory(

@@ -50,10 +50,19 @@ using LeafCrew = Warps<stage != Stage::advance ? 8
                        : axes == 3             ? 18
                                                : 9>;
 
+#ifndef VA
+#define VA 3
+#define VB 2
+#endif
+template <int axes, Stage stage>
+inline constexpr int least_blocks =
+    stage == Stage::advance                                         ? (axes == 3 ? 1 : VA)
+    : stage == Stage::reflux || stage == Stage::survey || axes == 2 ? VB
+                                                                    : 2;
+
 template <class Equation, Stage stage, bool in_shared>
-__global__ void __launch_bounds__(LeafCrew<Equation::axes, stage>::size, stage != Stage::advance ? 2
-                                                                         : Equation::axes == 3 ? 1
-                                                                                               : 3)
+__global__ void __launch_bounds__(LeafCrew<Equation::axes, stage>::size,
+                                  least_blocks<Equation::axes, stage>)
     leaf_kernel(const __grid_constant__ Equation equation, const __grid_constant__ Grid grid,
                 const __grid_constant__ Pool pool, Index bytes) {
   extern __shared__ __align__(64) std::byte memory[];

@@ -228,6 +228,7 @@ class LeafWork {
         clock.fault = grid_.centre(node_.block.level, node_.block.cell(axes, cell + lane));
       }
     });
+    heed_inflows(densities);
     raise(clock.crossing, crossing);
     raise(clock.fastest, fastest);
     if (node_.parent == nobody) return;
@@ -238,6 +239,29 @@ class LeafWork {
     const Place& at = node_.block.at;
     average(node_.parent, {at[0] % 2 * side / 2, at[1] % 2 * side / 2, at[2] % 2 * side / 2},
             side / 2);
+  }
+
+  /// What flows in may be much faster than anything inside.
+  PLAIT_INLINE void heed_inflows(const Real* densities) const {
+    for (int i = crew_.rank; i < 4 * axes; i += Crew::size) {
+      const int axis = i / 4, end = i / 2 % 2;
+      const Boundary& boundary = grid_.boundaries[axis][end];
+      const bool is_front = i % 2 != 0;
+      if (!(is_front ? boundary.has_front : boundary.edge == Edge::inflow) ||
+          node_.block.at[axis] != end * (grid_.blocks_along(axis, node_.block.level) - 1)) {
+        continue;
+      }
+      const Values state = equation_.primitive(Values::each([&](int k) {
+        return static_cast<Real>(is_front ? boundary.behind[k] : boundary.state[k]);
+      }));
+      Real sum = 0, fastest = 0;
+      each_axis([&](auto along) {
+        const Real speed = equation_.template speed<along()>(state) * densities[along()];
+        sum += speed, fastest = greatest(fastest, speed);
+      });
+      if (sum * 0 == 0)
+        atomic_max(pool_.clock->crossing, sum), atomic_max(pool_.clock->fastest, fastest);
+    }
   }
 
   PLAIT_INLINE void raise(double& highest, V values) const {

@@ -1,6 +1,7 @@
 // Without CUDA, g++ compiles this file.
 #include "plait/flow/grid/tasks.hpp"
 
+#include "plait/kernel/lanes.hpp"
 #include "plait/patterns/nested/jobs.hpp"
 
 namespace plait::flow {
@@ -68,10 +69,13 @@ struct ChooseMerges {
     for (int k = 0; k < family; ++k) {
       const Node& child = nodes[node.children + k];
       if (child.wish >= child.block.level) return;
-      for (const int other : child.neighbours) {  // itself too
-        if (other != nobody && (nodes[other].children != nobody || nodes[other].splits != 0))
-          return;
+      int finer = 0;  // counted, so that the loads need not wait for each other
+      PLAIT_UNROLL
+      for (int way = 0; way < 27; ++way) {
+        const Node& other = nodes[child.neighbours[child.neighbours[way] == nobody ? 13 : way]];
+        finer += (other.children != nobody ? 1 : 0) + other.splits;
       }
+      if (finer != 0) return;
     }
     node.merges = true;
   }

@@ -18,7 +18,7 @@ void read_pack(const Intake& intake, Range slots, Doubles* values) {
   if (slots.size() == width && series[width - 1] == series[0] + (width - 1)) {
     for (Index t = 0; t < length; ++t) {
       values[t] = load_lanes<Doubles>(series[0] + t * step);
-      __builtin_prefetch(series[0] + t * step + 64 / sizeof(Stored), 0, 2);
+      __builtin_prefetch(reinterpret_cast<const char*>(series[0] + t * step) + 64, 0, 2);
     }
     return;
   }

@@ -64,21 +64,14 @@ class ScanRun {
 
   /// From here on the record vouches for no map, so a kill at any moment leaves the truth.
   void claim(bool force) {
-    std::vector<fs::path> files = job_.image_outputs();
-    files.insert(files.end(), {regions(), report()});
-    if (!force && local::read_record(record_path()).empty()) {
-      local::refuse_if_taken(files);
+    earlier_ = local::read_record(record_path());
+    if (!force && earlier_.empty()) {
+      local::refuse_if_taken(outputs());
       local::refuse_if_taken({record_path()});
     }
     fs::create_directories(record_path().parent_path());
     local::write_json(record_path(), record_);
-    claimed_ = true;
-    std::erase_if(files, [&](const fs::path& path) {
-      std::error_code absent;
-      return std::ranges::any_of(inputs(),
-                                 [&](auto& input) { return fs::equivalent(path, input, absent); });
-    });
-    for (const fs::path& path : files) fs::remove(path);
+    claimed_ = true, earlier_times_ = output_times();
   }
 
   RunSummary analyse(const RunOptions& options) {
@@ -86,6 +79,8 @@ class ScanRun {
       job_.cleaning.repetition_seconds = repetition_in(scan_.sidecar);
     }
     RunSummary summary = cohort_.analyse(job_, options);
+    if (job_.results.regions_output.empty()) discard(regions());
+    if (job_.results.report.empty()) discard(report());
     record_.update(Json::parse(sidecar_json(job_, summary)));
     record_["FewestNeighbours"] = summary.least_count;
     record_["PlaitStatus"] = "done";
@@ -93,14 +88,42 @@ class ScanRun {
     return summary;
   }
 
-  void note_failure(const std::string& cause) try {
+  void note_failure(const std::string& cause) {
     record_["PlaitStatus"] = "failed";
     record_["Error"] = cause;
-    if (claimed_) local::write_json(record_path(), record_);
-  } catch (const io::FileError&) {  // NOLINT(bugprone-empty-catch): it still says "unfinished"
+  }
+
+  /// Maps from other options go, lest they mix with the new ones. But options that have worked for
+  /// no scan may be mistyped, and cost nothing.
+  void settle_failure(bool options_work) const try {
+    if (!claimed_) return;
+    const bool keeps = !options_work && earlier_.value("PlaitStatus", Json()) == "done" &&
+                       !local::has_same_options(earlier_, record_) &&
+                       output_times() == earlier_times_;
+    for (const fs::path& path : keeps ? std::vector<fs::path>() : outputs()) discard(path);
+    local::write_json(record_path(), keeps ? earlier_ : record_);
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): it still says "unfinished"
   }
 
  private:
+  std::vector<fs::path> outputs() const {
+    std::vector<fs::path> files = job_.image_outputs();
+    files.insert(files.end(), {regions(), report()});
+    return files;
+  }
+  std::vector<fs::file_time_type> output_times() const {
+    std::vector<fs::file_time_type> times;
+    std::error_code absent;
+    std::ranges::transform(outputs(), std::back_inserter(times),
+                           [&](auto& path) { return fs::last_write_time(path, absent); });
+    return times;
+  }
+  void discard(const fs::path& path) const {
+    std::error_code absent;
+    const auto is_same = [&](const fs::path& input) { return fs::equivalent(path, input, absent); };
+    if (std::ranges::none_of(inputs(), is_same)) fs::remove(path);
+  }
+
   fs::path file(const std::string& description, const std::string& ending) const {
     return cohort_file(cohort_, scan_.stem, description, ending);
   }
@@ -134,7 +157,8 @@ class ScanRun {
   const Cohort& cohort_;
   const CohortScan& scan_;
   Job job_;
-  Json record_;
+  Json record_, earlier_;
+  std::vector<fs::file_time_type> earlier_times_;
   bool claimed_ = false;
 };
 
@@ -171,6 +195,7 @@ CohortCounts run_cohort(const Cohort& cohort, const RunOptions& options, const T
   ContextCache contexts;
   std::mutex mutex;
   std::exception_ptr stop;
+  std::vector<ScanRun> failures;
   std::atomic<std::size_t> next = 0;
   const auto progress = [&](const char*, double) {
     const std::lock_guard lock(mutex);
@@ -184,7 +209,7 @@ CohortCounts run_cohort(const Cohort& cohort, const RunOptions& options, const T
   };
   const auto work = [&](Range) {
     GrowingBuffer buffer;
-    RunOptions own{options.device,   options.threads, memory / readers, false,
+    RunOptions own{options.device,   options.threads, memory / readers, true,
                    options.timeline, progress,        &contexts,        &buffer};
     own.gpu_start_is_shared = total > worth_a_gpu;
     for (std::size_t i = next++; i < left.size(); i = next++) {
@@ -202,6 +227,7 @@ CohortCounts run_cohort(const Cohort& cohort, const RunOptions& options, const T
         if (run) run->note_failure(outcome);
       }
       const std::lock_guard lock(mutex);
+      if (failed && run) failures.push_back(*run);
       ++(failed ? counts.failed : counts.done);
       tell(fmt::format("{}{}: {}", left[i]->stem.filename().string(), failed ? " failed" : "",
                        outcome),
@@ -209,6 +235,11 @@ CohortCounts run_cohort(const Cohort& cohort, const RunOptions& options, const T
     }
   };
   on_own_threads(static_cast<int>(readers), detail::refer_to(work));
+  const auto is_done = [&](const CohortScan& scan) {
+    return ScanRun(cohort, scan).is_up_to_date();
+  };
+  const bool options_work = failures.empty() || std::ranges::any_of(cohort.scans, is_done);
+  for (const ScanRun& run : failures) run.settle_failure(options_work);
   if (stop) std::rethrow_exception(stop);
   return counts;
 }

@@ -100,6 +100,7 @@ fs::path summarise_cohort(const Cohort& cohort, bool force, const Tell& tell) {
       table += cell_of(record[key]) + '\t';
     }
     table.back() = '\n';
+    if (record["PlaitStatus"] == "failed") spaces.try_emplace(record.value("Space", ""));
     if (record["PlaitStatus"] != "done") continue;
     spaces[record.value("Space", "")].push_back(
         {local::cohort_file(cohort, stem, "count", "boldmap.nii.gz"),
@@ -118,7 +119,7 @@ fs::path summarise_cohort(const Cohort& cohort, bool force, const Tell& tell) {
   for (const auto& [space, scans] : spaces) {
     const fs::path coverage = coverage_of(space);
     try {
-      write_coverage(coverage, scans);
+      scans.empty() ? void(fs::remove(coverage)) : write_coverage(coverage, scans);
     } catch (const io::FileError& error) {
       fs::remove(coverage);
       tell(fmt::format("no coverage map, which needs scans on one grid: {}", error.what()), true);

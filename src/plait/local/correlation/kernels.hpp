@@ -27,7 +27,7 @@ PLAIT_INLINE void write_correlation(const Slab& slab, int x, int y, int z, doubl
 }
 
 template <SimdLevel level>
-void correlate_strips(const Slab& slab, const PatchPlan& plan, Range strips, Addend* addends);
+void correlate_strips(const Slab& slab, const PatchPlan& plan, Range numbers, Addend* addends);
 
 void correlate_on_gpu(Stream stream, const Slab& slab, const PatchPlan& plan);
 
