@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 void time_cohort() {
   const fs::path folder = fs::temp_directory_path() / fmt::format("plait-bench-{}", getpid());
   fs::create_directory(folder);
-  const int threads = available_threads(), scans = 8 * threads;
+  const int threads = available_threads(), scans = 4 * threads;
   {
     Context ctx({.device = Device::cpu});
     write_phantom(ctx, folder / "scan.nii.gz", {{61, 61, 61, 400}, Pattern::mixed}, true);

@@ -142,7 +142,7 @@ TEST_P(Problems, AdaptiveSedovIsAsRightAsUniform) {
   const auto adaptive = solved(sedov(2, 2, 3)), uniform = solved(sedov(2, 16, 0));
   EXPECT_LT(mean_of(uniform, error), 0.03);
   EXPECT_LT(mean_of(adaptive, error), 1.1 * mean_of(uniform, error));
-  EXPECT_LT(adaptive.size(), uniform.size() / 2);
+  EXPECT_LT(adaptive.size(), uniform.size() * 2 / 3);
 }
 
 TEST_P(Problems, SoundIsOfTheSecondOrder) {

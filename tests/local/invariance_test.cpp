@@ -56,6 +56,7 @@ Problem random_problem(Job job, unsigned seed, bool non_finite, std::mt19937& ra
   };
   Problem problem{job, seed};
   Point grid{between(9, 18), between(5, 8), between(3, 4)};
+  if (job == Job::denoise && seed % 8 == 5) grid = {36, 24, 4};  // larger than the GPU's matrices
   Point sides{3, 3, 3};
   sides[random() % 2] = between(0, 1) * 2 + 3;
   if (const Index thin = seed % 8; thin < 3) grid[thin] = 1, sides[thin] = 1;
@@ -196,8 +197,7 @@ class Invariance : public DeviceTest {
 
   /// Raises a budget until it is no longer refused.
   static Outcome within_least_budget(const Problem& problem, Manner& manner) {
-    // Denoising's matrices dwarf these volumes, so few budgets hold the one but not the other.
-    for (;; manner.budget += manner.budget / (problem.job == Job::denoise ? 50 : 2)) {
+    for (;; manner.budget += manner.budget / (problem.job == Job::denoise ? 8 : 2)) {
       try {
         return outcome_of(problem, manner);
       } catch (const OutOfMemory&) {

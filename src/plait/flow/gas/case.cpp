@@ -223,7 +223,7 @@ std::uint32_t Case::identity() const {
   };
   const auto add = [&](const auto&... parts) { (add_one(parts), ...); };
   add(gas.axes, gas.gamma, gas.single, grid.low.at, grid.high.at, grid.roots.at, grid.levels,
-      grid.refine_above, grid.merge_below, grid.margin, grid.courant, root_state);
+      grid.refine_above, grid.merge_below, grid.margin_cells(), grid.courant, root_state);
   for (int face = 0; face < 2 * grid.axes; ++face) {
     const Boundary& it = grid.boundaries[face / 2][face % 2];
     add(static_cast<int>(it.edge), it.state, it.has_front, it.normal.at, it.offset, it.speed,

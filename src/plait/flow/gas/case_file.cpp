@@ -203,7 +203,7 @@ void read_refinement(const Section& top, Grid& grid) {
   grid.merge_below = section.number("merge_below", grid.refine_above / 4);
   section.require(grid.merge_below >= 0 && grid.merge_below <= grid.refine_above, "merge_below",
                   "must be from 0 to refine_above");
-  grid.margin = section.whole("margin", 1, block_side(grid.axes), grid.margin);
+  grid.margin = section.whole("margin", 1, block_side(grid.axes), grid.margin_cells());
   for (const Section& given : section.sections("zone", {"low", "high", "level"})) {
     given.require(grid.zone_count < Grid::most_zones, "level",
                   fmt::format("is in a zone past the {} allowed", Grid::most_zones));

@@ -54,6 +54,7 @@ struct Grid {
     return (high[axis] - low[axis]) /
            (static_cast<double>(roots[axis] << level) * block_side(axes));
   }
+  PLAIT_HD int margin_cells() const { return margin != 0 ? margin : block_side(axes) * 3 / 8; }
   /// Of a cell, counted over the whole level; it may lie outside.
   PLAIT_HD Point centre(int level, const Place& cell) const {
     Point point{};
@@ -69,8 +70,8 @@ struct Grid {
 
   double refine_above = 0.2, merge_below = 0.05;  // the equation's roughness
   /// Cells around a rough one that are refined with it. The grid is made anew before the fastest
-  /// wave has crossed them.
-  int margin = 3;
+  /// wave has crossed them. 0 stands for 3/8 of a block.
+  int margin = 0;
   Zone zones[most_zones] = {};
   int zone_count = 0;
 

@@ -50,15 +50,12 @@ using LeafCrew = Warps<stage != Stage::advance ? 8
                        : axes == 3             ? 18
                                                : 9>;
 
-#ifndef VA
-#define VA 3
-#define VB 2
-#endif
+/// On a multiprocessor. A tile in 3D leaves room for one block, or two that do not advance.
 template <int axes, Stage stage>
 inline constexpr int least_blocks =
-    stage == Stage::advance                                         ? (axes == 3 ? 1 : VA)
-    : stage == Stage::reflux || stage == Stage::survey || axes == 2 ? VB
-                                                                    : 2;
+    axes == 2 || stage == Stage::reflux || stage == Stage::survey ? 4
+    : stage == Stage::advance                                     ? 1
+                                                                  : 2;
 
 template <class Equation, Stage stage, bool in_shared>
 __global__ void __launch_bounds__(LeafCrew<Equation::axes, stage>::size,

@@ -301,8 +301,8 @@ class LeafWork {
         unsigned near = 1U << 13;
         for (int a = 0, shift = 1; a < axes; ++a, shift *= 3) {
           const int along = at[a] + (a == 0 ? lane : 0);
-          near |= (along < grid_.margin ? near >> shift : 0) |
-                  (along >= side - grid_.margin ? near << shift : 0);
+          near |= (along < grid_.margin_cells() ? near >> shift : 0) |
+                  (along >= side - grid_.margin_cells() ? near << shift : 0);
         }
         marks |= near;
       }

@@ -184,8 +184,8 @@ struct CopyWords {
 void submit_look_ahead(const Tasks& tasks, bool after_step, double until) {
   const Grid& grid = tasks.grid;
   tasks.ctx.for_each("look ahead", 1,
-                     LookAhead{after_step, until, grid.courant, grid.margin, block_cells(grid.axes),
-                               tasks.mailbox},
+                     LookAhead{after_step, until, grid.courant, grid.margin_cells(),
+                               block_cells(grid.axes), tasks.mailbox},
                      tasks.arrays.clock.update(), tasks.arrays.goes_on.write(),
                      tasks.arrays.is_due.write());
 }

@@ -34,7 +34,7 @@ void check_grid(const Grid& grid) {
   require(roots < 0x1p40, "the root grid is too large");
   require(grid.axes == 3 || grid.roots[2] == 1, "a grid with 2 axes has one root along z");
   require(grid.courant > 0 && grid.courant <= 1, "the Courant number is above 0 and at most 1");
-  require(grid.margin >= 1 && grid.margin <= block_side(grid.axes),
+  require(grid.margin_cells() >= 1 && grid.margin_cells() <= block_side(grid.axes),
           fmt::format("the margin is 1 to {} cells", block_side(grid.axes)));
   require(grid.merge_below >= 0 && grid.merge_below <= grid.refine_above,
           "the threshold to merge lies between 0 and that to refine");
