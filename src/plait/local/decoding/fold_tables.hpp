@@ -53,7 +53,8 @@ struct SearchlightPlan {
       for (int f = 0; f < samples.folds.size; ++f) {
         V values{}, squares{};
         add(folds[f].blocks, values, squares);
-        function(f, table + Index{f} * table_size(), all_values - values, all_squares - squares, 1e-13 * all_squares);
+        function(f, table + Index{f} * table_size(), all_values - values, all_squares - squares,
+                 1e-13 * all_squares);
       }
     };
     if (crew.rank == 0) {

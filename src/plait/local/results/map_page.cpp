@@ -171,7 +171,8 @@ Dropped voxels are green. {2}
   std::string scale() const {
     constexpr int bins = 50;
     std::array<Index, bins> counts{};
-    for (const float value : values_) ++counts[std::min<double>(bins * share_of(value, range_), bins - 1)];
+    for (const float value : values_)
+      ++counts[lesser(static_cast<Index>(bins * share_of(value, range_)), bins - 1)];
     std::string bars;
     std::vector<Colour> colours;
     for (int i = 0; i < bins; ++i) {
