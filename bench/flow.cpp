@@ -77,7 +77,7 @@ void flow_on_gpu() {
     print_rate(name, adaptive);
     if (problem.grid.axes == 2) continue;
     print_row(name, adaptive.seconds, "uniform", uniform.seconds);
-    fmt::print("  density differs from the uniform run's by {:.2f}%\n",
+    fmt::print("  density differs from the uniform run's by {:.2g}%\n",
                100 * difference(adaptive.end, levels, uniform.end, flat.grid.roots[0]));
   }
 }

@@ -10,10 +10,13 @@ peers.py plait-reho 0|1           ReHo through plait's Python package, on the CP
 import itertools
 import os
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 SIDE, LENGTH = 61, 1000
@@ -156,8 +159,11 @@ def package_seconds(on_gpu: float) -> float:
 
     import plait
 
-    data: Any = np.random.default_rng(1).standard_normal((LENGTH, SIDE, SIDE, SIDE), np.float32)
-    data = (1000 + 32 * data).T
+    with tempfile.TemporaryDirectory() as folder:
+        words = [Path(__file__).with_name("plait"), "phantom", f"{folder}/volume.npy"]
+        options = ["--pattern=mixed", f"--shape={SIDE},{SIDE},{SIDE},{LENGTH}", "--quiet"]
+        subprocess.run([*map(str, words), *options], check=True)
+        data: Any = np.asfortranarray(np.load(f"{folder}/volume.npy"))
     if on_gpu:
         import torch
 

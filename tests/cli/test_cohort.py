@@ -280,7 +280,9 @@ def test_names_stay_text_in_the_table(out, cohort, tmp_path):
     assert all(None not in row for row in rows)
 
 
-@pytest.mark.parametrize("typo", [("--band", "0.1,0.01"), ("--mask", "no.nii"), ("--columns", "cfs")])
+@pytest.mark.parametrize(
+    "typo", [("--band", "0.1,0.01"), ("--mask", "no.nii"), ("--columns", "cfs")]
+)
 def test_a_mistyped_rerun_costs_no_map(root, out, cohort, typo):
     add_subjects(root, 2)
     cohort()

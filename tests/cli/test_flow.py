@@ -98,7 +98,9 @@ def test_a_state_that_turns_unphysical_leaves_the_last_checkpoint(device, tmp_pa
         "density = 1\nvelocity = [100, 0]\npressure = 1e-9\n"
     )
     words = ("flow", tmp_path / "case.toml", tmp_path / "out", "--device", device, "--float32")
-    assert re.search(r"not physical at time 0\.0\d+, step \d+, at \(", plait(*words, status=1).stderr)
+    assert re.search(
+        r"not physical at time 0\.0\d+, step \d+, at \(", plait(*words, status=1).stderr
+    )
     assert "time 0.05 " in plait(*words, "--resume", "--until", 0.05).stderr
 
 

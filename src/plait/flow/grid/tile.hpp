@@ -228,17 +228,18 @@ class Tile : public Layout<Equation> {
       const int inward = boundary.edge == Edge::wall ? depth : 0;
       Values values = get(index(place(end == 0 ? inward : side - 1 - inward)));
       if (boundary.edge == Edge::wall) values = equation.mirrored(values, axis);
-      const double* given = boundary.edge == Edge::inflow ? boundary.state : nullptr;
+      const auto take = [&](const auto& state) {
+        values = Values::each([&](int k) { return static_cast<Real>(state[k]); });
+      };
+      if (boundary.edge == Edge::inflow) take(boundary.state);
       if (boundary.has_front) {
         const Point point =
             grid.centre(block.level, {block.at[0] * side + ghost[0], block.at[1] * side + ghost[1],
                                       block.at[2] * side + ghost[2]});
         double height = 0;
         for (int a = 0; a < axes; ++a) height += boundary.normal[a] * point[a];
-        if (height < boundary.offset + boundary.speed * time) given = boundary.behind;
+        if (height < boundary.offset + boundary.speed * time) take(boundary.behind);
       }
-      if (given != nullptr)
-        values = Values::each([&](int k) { return static_cast<Real>(given[k]); });
       set(index(ghost), values);
     }
   }

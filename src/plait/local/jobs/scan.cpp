@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <future>
 
 #include "plait/io/mask.hpp"
 #include "plait/local/jobs/pending_series.hpp"
@@ -135,8 +136,9 @@ void Scan::set_aside(Index bytes) {
 
 bool Scan::gpu_would_be_faster(double cpu_seconds_per_voxel) const {
   const Series& series = source_.series;
-  const int threads =
+  const int all =
       options_.threads > 0 ? std::min(options_.threads, available_threads()) : available_threads();
+  const int threads = options_.gpu_start_is_shared ? 1 : all;  // other jobs use the rest
   const double voxels =
       series.voxels() - std::ranges::count(centres_.empty() ? mask_ : centres_, 0);
   const double cleaning = source_.cleaner ? cleaning_seconds_per_value * series.length() : 0;
@@ -172,8 +174,9 @@ Context& Scan::start(double cpu_seconds_per_voxel, const fs::path& scratch_folde
     if (file_) source_.read = std::bind_front(&io::SeriesReader::read_at, &*file_);
     open();
   } else if (options_.buffer != nullptr) {
+    std::future<void> opened = std::async(std::launch::async, open);
     inflate(nullptr, scratch_folder, [] {});  // other jobs keep the other threads busy
-    open();
+    opened.get();
   } else if (options.device == Device::cpu || options_.contexts != nullptr) {
     open();
     inflate(context_.get(), scratch_folder, [] {});
