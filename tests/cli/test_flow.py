@@ -26,7 +26,9 @@ def test_yt_reads_every_leaf_and_the_covered_blocks(axes, flags, device, tmp_pat
     yt = pytest.importorskip("yt")
     (tmp_path / "case.toml").write_text(f"""until = 1
 domain = {{low = {[-1, 0, 2][:axes]}, high = {[1, 1, 3][:axes]}, cells = {[32, 16, 16][:axes]}}}
-refinement = {{levels = 2, refine_above = 2, zone = [{{high = {[-0.9, 0.1, 2.1][:axes]}, level = 2}}]}}
+refinement.levels = 2
+refinement.refine_above = 2
+refinement.zone = [{{high = {[-0.9, 0.1, 2.1][:axes]}, level = 2}}]
 initial = {{density = 2, velocity = {[1, 2, 3][:axes]}, pressure = 5}}
 wave = [{{cycles = {[0.1, 0.2, 0.3][:axes]}, density = 1}}]
 """)
