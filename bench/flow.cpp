@@ -83,8 +83,8 @@ void flow_on_gpu() {
 }
 
 void flow_on_cpu() {
-  print_heading("The gas solver on CPU threads, float64");
-  Context ctx({.device = Device::cpu});
+  print_heading("The gas solver on one CPU thread, float64");
+  Context ctx({.device = Device::cpu, .threads = 1});
   for (const char* name : {"blast", "riemann2d"}) {
     Case problem = read_case(name);
     problem.grid.levels = 1, problem.until /= 3;

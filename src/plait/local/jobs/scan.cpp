@@ -117,8 +117,9 @@ std::vector<double> Scan::read_map(const fs::path& path) const {
 }
 
 void Scan::clean(const CleaningFiles& files, std::span<const Index> run_lengths) {
-  if (space_ && files.repetition_seconds > 0)
-    space_ = io::with_repetition(*space_, *files.repetition_seconds);
+  if (const double given = files.repetition_seconds.value_or(0); space_ && given > 0) {
+    space_ = io::with_repetition(*space_, given);
+  }
   if (!files.cleans() && files.run_lengths.empty()) return;
   const Cleaning cleaning =
       read_cleaning(files, run_lengths, header_.space ? header_.space->repetition_seconds : 0);
