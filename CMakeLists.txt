@@ -10,22 +10,26 @@ set(PLAIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,un
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 
-add_library(plait STATIC)
+# The runtime and the patterns are a target of their own, so that their tests need no more.
+add_library(plait_runtime OBJECT)
+add_library(plait STATIC $<TARGET_OBJECTS:plait_runtime>)
 add_library(plait::plait ALIAS plait)
-target_compile_features(plait PUBLIC cxx_std_20)
-# As a flag, since CMake 3.25.1 does not know that nvcc has C++20.
-target_compile_options(plait PUBLIC $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
-target_include_directories(plait PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:include>)
-target_link_libraries(plait PRIVATE fmt::fmt)
+foreach(target plait_runtime plait)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  # As a flag, since CMake 3.25.1 does not know that nvcc has C++20.
+  target_compile_options(${target} PUBLIC "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--extended-lambda>")
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:include>)
+  target_link_libraries(${target} PRIVATE fmt::fmt TBB::tbb Threads::Threads
+    $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  if(PLAIT_HAS_CUDA)
+    target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:CUDA::cudart_static>)
+  endif()
+endforeach()
 
-add_subdirectory(src/plait/runtime)
-add_subdirectory(src/plait/patterns)
-if(NOT PLAIT_RUNTIME_ONLY)  # enough for runtime_tests and pattern_tests
-  foreach(part kernel io local local/design flow report)
-    add_subdirectory(src/plait/${part})
-  endforeach()
-endif()
+foreach(part runtime patterns kernel io report local local/design flow)
+  add_subdirectory(src/plait/${part})
+endforeach()
 add_subdirectory(src/cli)
 if(PLAIT_PYTHON)
   add_subdirectory(src/python)

@@ -1,4 +1,5 @@
-add_executable(plait_bench main.cpp analyses.cpp flow.cpp measure.cpp patterns_cpu.cpp reho.cpp study.cpp tasks_cpu.cpp)
+add_executable(plait_bench
+  main.cpp analyses.cpp flow.cpp measure.cpp patterns_cpu.cpp reho.cpp study.cpp survey.cpp tasks_cpu.cpp)
 target_compile_definitions(plait_bench PRIVATE PLAIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(plait_bench PRIVATE plait fmt::fmt TBB::tbb)
 target_include_directories(plait_bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)

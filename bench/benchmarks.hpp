@@ -24,6 +24,9 @@ struct Variant {
 const std::vector<Variant>& reference_variants();
 std::string case_name(const Variant& variant, double radius);
 
+/// With this, the program only starts CUDA.
+inline constexpr const char* start_cuda_flag = "--start-cuda";
+
 void reho_on_cpu();
 void reho_on_gpu();
 void reho_commands();
@@ -31,6 +34,8 @@ void analyses_on_cpu();
 void analyses_on_gpu();
 void denoise_commands();
 void study();
+void survey_on_cpu();
+void survey_on_gpu();
 void flow_on_cpu();
 void flow_on_gpu();
 void tasks_on_cpu();

@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <string_view>
 
+#include "analyses.hpp"
 #include "benchmarks.hpp"
+#include "measure.hpp"
 #include "plait/kernel/level.hpp"
 
 namespace {
@@ -17,8 +19,8 @@ struct Group {
   bool needs_gpu;
 };
 
-// Commands first: a child's peak memory starts from that of this process.
 constexpr Group groups[] = {
+    {"survey-cpu", bench::survey_on_cpu, false},
     {"reho-command", bench::reho_commands, false},
     {"reho-cpu", bench::reho_on_cpu, false},
     {"tasks-cpu", bench::tasks_on_cpu, false},
@@ -29,6 +31,7 @@ constexpr Group groups[] = {
     {"study", bench::study, false},
     {"flow-cpu", bench::flow_on_cpu, false},
 #ifdef PLAIT_HAS_CUDA
+    {"survey-gpu", bench::survey_on_gpu, true},
     {"patterns-gpu", bench::patterns_on_gpu, true},
     {"nested", bench::nested_on_gpu, true},
     {"reho-gpu", bench::reho_on_gpu, true},
@@ -52,6 +55,13 @@ void run(const Group& group) {
 
 int main(int argc, char** argv) try {
   const std::vector<std::string_view> wanted(argv + 1, argv + argc);
+  if (argc > 3 && wanted[0] == bench::measure_flag) {
+    return bench::measure_and_print({argv + 2, argv + argc});
+  }
+#ifdef PLAIT_HAS_CUDA
+  if (argc == 2 && wanted[0] == bench::start_cuda_flag)
+    return bench::gpu_memory(1, nullptr) ? 0 : 1;
+#endif
   for (const std::string_view name : wanted) {
     if (std::ranges::count(groups, name, &Group::name) > 0) continue;
     fmt::print(stderr, "'{}' is not one of:", name);

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <chrono>
 #include <fstream>
+#include <iterator>
 
 namespace plait::bench {
 namespace {
@@ -30,6 +31,15 @@ std::optional<double> run_process(const std::vector<std::string>& words, const c
   rusage usage{};
   if (error != 0 || wait4(child, &status, 0, &usage) < 0 || status != 0) return {};
   return usage.ru_maxrss * 1024.0;
+}
+
+std::vector<double> numbers_from(std::vector<std::string> words,
+                                 const std::vector<std::string>& more) {
+  const ScratchFolder folder;
+  words.insert(words.end(), more.begin(), more.end());
+  if (!run_process(words, (folder / "answer").c_str())) return {};
+  std::ifstream answer(folder / "answer");
+  return {std::istream_iterator<double>(answer), {}};
 }
 
 std::string time_text(double seconds) {
@@ -62,23 +72,40 @@ double median_seconds(const std::function<void()>& work, int repeats) {
   return median_of([&] { return seconds_of(work); }, repeats);
 }
 
-std::optional<ProcessCost> measure_process(const std::vector<std::string>& words, int repeats) {
+int measure_and_print(const std::vector<std::string>& words) {
   std::optional<double> peak = 0;
-  const double seconds =
-      median_seconds([&] { peak = peak ? run_process(words, "/dev/null") : peak; }, repeats);
-  if (!peak) return {};
-  return ProcessCost{seconds, *peak};
+  const std::vector command(words.begin() + 1, words.end());
+  const double seconds = median_seconds(
+      [&] { peak = peak ? run_process(command, "/dev/null") : peak; }, std::stoi(words[0]));
+  if (peak) fmt::print("{} {}\n", seconds, *peak);
+  return peak ? 0 : 1;
+}
+
+std::optional<ProcessCost> measure_process(const std::vector<std::string>& words, int repeats) {
+  const auto numbers =
+      numbers_from({built_file("plait_bench"), measure_flag, std::to_string(repeats)}, words);
+  return numbers.empty() ? std::nullopt : std::optional<ProcessCost>({numbers[0], numbers[1]});
+}
+
+std::vector<double> peer_numbers(const std::vector<std::string>& arguments) {
+  return numbers_from({"python3", built_file("plait_peers.py")}, arguments);
 }
 
 std::optional<double> peer_seconds(const std::vector<std::string>& arguments) {
-  const auto answer =
-      std::filesystem::temp_directory_path() / fmt::format("plait-peer-{}", getpid());
-  std::vector<std::string> words{"python3", built_file("plait_peers.py")};
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  double seconds = 0;
-  const bool answered = run_process(words, answer.c_str()) && std::ifstream(answer) >> seconds;
-  std::filesystem::remove(answer);
-  return answered ? std::optional(seconds) : std::nullopt;
+  const std::vector<double> numbers = peer_numbers(arguments);
+  return numbers.empty() ? std::nullopt : std::optional(numbers[0]);
+}
+
+ScratchFolder::ScratchFolder() {
+  std::string name = std::filesystem::temp_directory_path() / "plait-bench-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr)
+    throw std::system_error(errno, std::generic_category(), name);
+  path_ = name;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
 }
 
 std::filesystem::path built_file(const std::string& name) {

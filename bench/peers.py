@@ -5,8 +5,10 @@ peers.py gram                     the Gram matrices of 81 neighbours, on the GPU
 peers.py top-eigenpair | nilearn  PCA or the searchlight for one voxel with 81, on one thread
 peers.py clean-img | plait-clean 0|1   cleaning without or with a filter, on all cores
 peers.py plait-reho 0|1           ReHo through plait's Python package, on the CPU or the GPU
+peers.py plait-calls FOLDER DEVICE COMMAND...   likewise each command, on the survey's files
 """
 
+import ast
 import itertools
 import os
 import statistics
@@ -171,6 +173,27 @@ def package_seconds(on_gpu: float) -> float:
     return median_seconds(lambda: plait.reho(data, device="gpu" if on_gpu else "cpu"), 11)
 
 
+def print_calls(folder: str, device: str, *commands: str) -> None:
+    import nibabel
+    import numpy as np
+
+    import plait
+
+    def load(path: str) -> Any:
+        image: Any = nibabel.load(path, mmap=False)
+        return np.asanyarray(image.dataobj)
+
+    def value_of(option: str, word: str) -> Any:
+        return load(word) if option == "--mask" else word if "/" in word else ast.literal_eval(word)
+
+    series = load(f"{folder}/series.nii")
+    for name, *words in map(str.split, commands):
+        options = {o[2:]: value_of(o, w) for o, w in zip(words[::2], words[1::2], strict=True)}
+        call = partial(getattr(plait, name), series, device=device, progress=False, **options)
+        first = median_seconds(call, 1)
+        print(first if first > 2 else median_seconds(call, 3 if first < 0.5 else 1))
+
+
 PEERS: dict[str, Callable[..., float]] = {
     "scipy": scipy_seconds,
     "pytorch": pytorch_seconds,
@@ -186,6 +209,9 @@ if __name__ == "__main__":
     if sys.argv[1] in ("top-eigenpair", "nilearn"):
         os.environ["OMP_NUM_THREADS"] = "1"
     try:
-        print(PEERS[sys.argv[1]](*map(float, sys.argv[2:])))
+        if sys.argv[1] == "plait-calls":
+            print_calls(*sys.argv[2:])
+        else:
+            print(PEERS[sys.argv[1]](*map(float, sys.argv[2:])))
     except ImportError as error:
         sys.exit(str(error))

@@ -76,8 +76,7 @@ void reho_on_cpu() {
 }
 
 void reho_commands() {
-  const fs::path folder = fs::temp_directory_path() / fmt::format("plait-bench-{}", getpid());
-  fs::create_directory(folder);
+  const ScratchFolder folder;
   const std::string plait = built_file("plait");
   const std::string plain = folder / "reference.nii", zipped = folder / "reference.nii.gz";
   for (const std::string& path : {plain, zipped}) {
@@ -113,7 +112,6 @@ void reho_commands() {
   };
   group(plain, "cat", floor_of({"cat", plain}));
   group(zipped, "igzip -d", floor_of({"igzip", "-dc", zipped}));
-  fs::remove_all(folder);
 }
 
 }  // namespace plait::bench

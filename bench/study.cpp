@@ -1,6 +1,5 @@
 // Cleaning, cohorts, and what calling from Python adds.
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <fstream>
 
@@ -13,8 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 void time_cohort() {
-  const fs::path folder = fs::temp_directory_path() / fmt::format("plait-bench-{}", getpid());
-  fs::create_directory(folder);
+  const ScratchFolder folder;
   const int threads = available_threads(), scans = 4 * threads;
   {
     Context ctx({.device = Device::cpu});
@@ -26,8 +24,8 @@ void time_cohort() {
     }
   }
   const auto floor =
-      measure_process({"sh", "-c", R"(cd "$0" && xargs -P "$1" -n 1 igzip -dc < scans.txt)", folder,
-                       std::to_string(threads)},
+      measure_process({"sh", "-c", R"(cd "$0" && xargs -P "$1" -n 1 igzip -dc < scans.txt)",
+                       folder / "", std::to_string(threads)},
                       1);
   print_heading(fmt::format("plait cohort reho, {} scans of 363 MB, gzipped", scans));
   for (const char* band : {"", "--band=0.01,0.08"}) {
@@ -39,7 +37,6 @@ void time_cohort() {
     print_row(*band != '\0' ? "with a band-pass" : "as they are", cost->seconds,
               "igzip -d on every core", floor ? std::optional(floor->seconds) : std::nullopt);
   }
-  fs::remove_all(folder);
 }
 
 }  // namespace

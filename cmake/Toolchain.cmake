@@ -25,8 +25,16 @@ if(PLAIT_CUDA)
     message(WARNING "${CMAKE_CUDA_COMPILER} is older than CUDA 13; building for the CPU alone")
   elseif(CMAKE_CUDA_COMPILER)
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-      # Machine code for Hopper, and PTX that the driver compiles for any other GPU.
-      set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real CACHE STRING "GPUs to compile for")
+      # Machine code for this machine's GPUs, else for Hopper; PTX for the driver to compile for any other.
+      execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+        OUTPUT_VARIABLE found ERROR_QUIET)
+      string(REGEX MATCHALL "7\\.5|[89]\\.[0-9]|1[0-2]\\.[0-9]" gpus "${found}")
+      list(REMOVE_DUPLICATES gpus)
+      list(TRANSFORM gpus REPLACE "\\.([0-9])" "\\1-real")
+      if(NOT gpus)
+        set(gpus 90-real)
+      endif()
+      set(CMAKE_CUDA_ARCHITECTURES 75-virtual ${gpus} CACHE STRING "GPUs to compile for")
     endif()
     set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
     enable_language(CUDA)

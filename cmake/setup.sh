@@ -47,17 +47,25 @@ use_conda_env() {
   export CXX=$conda_env/bin/g++ CUDAHOSTCXX=$conda_env/bin/g++
 }
 
-conda_install() {
-  local conda packages
+environment_packages() { sed -n '/^dependencies:/,$s/^  - //p' "$root/environment.yml"; }
+
+# conda_create FOLDER PACKAGE... does nothing if the folder has those packages.
+conda_create() {
+  local conda folder=$1
+  shift
+  [ "$(cat "$folder/.complete" 2>/dev/null)" != "$*" ] || return 0
   conda=$(find_conda) || return 1
-  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$root/environment.yml")
+  say "installing from conda-forge into $folder"
+  rm -rf "$folder"
+  "$conda" create -q -y -p "$folder" --override-channels -c conda-forge "$@" >/dev/null || return 1
+  echo "$*" >"$folder/.complete"
+}
+
+conda_install() {
+  local packages
+  mapfile -t packages < <(environment_packages)
   if lacks_cuda; then packages+=("${conda_cuda_packages[@]}"); fi
-  say "installing from conda-forge into $conda_env"
-  rm -rf "$conda_env"
-  "$conda" create -q -y -p "$conda_env" --override-channels -c conda-forge "${packages[@]}" \
-    >/dev/null || return 1
-  touch "$conda_env/.complete"
-  use_conda_env
+  conda_create "$conda_env" "${packages[@]}" && use_conda_env
 }
 
 configure() {

@@ -2,10 +2,10 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # One GoogleTest program. Outside data is looked for in PLAIT_SHARED, by default ../shared.
-function(plait_add_tests name)
+function(plait_add_tests name library)
   add_executable(${name} ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(${name} PRIVATE plait fmt::fmt GTest::gmock GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE ${library} fmt::fmt GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()

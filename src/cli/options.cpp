@@ -118,12 +118,8 @@ void Run::perform(const std::function<std::string(const RunOptions&)>& job) {
     options.progress = [&](const char* stage, double share) { line.report(stage, share); };
     outcome = job(options);
   }
-  if (options_.timeline) {
-    io::AtomicFile file(options_.trace_file, options_.force);
-    const std::string json = options_.timeline->json();
-    file.append(std::as_bytes(std::span(json)));
-    file.commit();
-  }
+  if (options_.timeline)
+    io::write_file(options_.trace_file, options_.timeline->json(), options_.force);
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   if (!quiet_) say(fmt::format("{}; {:.2f} s", outcome, time.count()));
 }

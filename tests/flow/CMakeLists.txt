@@ -1,1 +1,1 @@
-plait_add_tests(flow_tests grid_test.cpp problems_test.cpp)
+plait_add_tests(flow_tests plait grid_test.cpp problems_test.cpp)

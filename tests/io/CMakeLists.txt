@@ -1,4 +1,4 @@
-plait_add_tests(io_tests
+plait_add_tests(io_tests plait
   complex_test.cpp
   design_test.cpp
   gzip_test.cpp

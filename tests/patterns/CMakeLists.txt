@@ -1,5 +1,5 @@
 set(for_both_devices flat_test.cu nested_test.cu decision_test.cu team_test.cu)
-plait_add_tests(pattern_tests host_test.cpp ${for_both_devices})
+plait_add_tests(pattern_tests plait_runtime host_test.cpp ${for_both_devices})
 if(PLAIT_HAS_CUDA)
   target_sources(pattern_tests PRIVATE library_test.cu)
   target_link_libraries(pattern_tests PRIVATE CUDA::cublas)

@@ -1,4 +1,4 @@
-plait_add_tests(report_tests
+plait_add_tests(report_tests plait
   analysis_test.cpp
   critical_path_test.cpp
   reading_test.cpp

@@ -1,4 +1,4 @@
-plait_add_tests(runtime_tests
+plait_add_tests(runtime_tests plait_runtime
   ../support/simulated_gpu.cpp
   harness/dry_run.cpp
   harness/interpreter.cpp

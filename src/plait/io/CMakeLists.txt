@@ -3,6 +3,7 @@ target_sources(plait PRIVATE
   atomic_file.cpp
   byte_order.cpp
   byte_reader.cpp
+  checksum.cpp
   deflater.cpp
   file.cpp
   file_name.cpp

@@ -62,6 +62,7 @@ AtomicFile::AtomicFile(const fs::path& path, bool force, Staging staging)
     : temporary_(stage(path, force, staging)), force_(force) {}
 
 void AtomicFile::commit() {
+  if (force_ && name_is_taken(path())) flush();
   const fs::path& staged = temporary_.ensure_name();
   temporary_.file().close();
   const int code = force_ ? error_of(std::rename(staged.c_str(), path().c_str()))
@@ -69,6 +70,12 @@ void AtomicFile::commit() {
   temporary_.remove_name();
   if (code == EEXIST) refuse_to_replace(path());
   if (code != 0) throw system_failure(path(), "be created", code);
+}
+
+void write_file(const fs::path& path, std::string_view contents, bool force) {
+  AtomicFile file(path, force);
+  file.append(std::as_bytes(std::span(contents)));
+  file.commit();
 }
 
 }  // namespace plait::io

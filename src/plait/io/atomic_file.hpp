@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <span>
+#include <string_view>
 
 #include "plait/io/temporary_file.hpp"
 
@@ -21,6 +22,9 @@ class AtomicFile {
   void write_at(std::int64_t offset, std::span<const std::byte> bytes) {
     temporary_.file().write_at(offset, bytes);
   }
+  void reserve(std::int64_t bytes) { temporary_.file().reserve(bytes); }
+  void flush() { temporary_.file().flush(); }
+  /// It is flushed first if it replaces a file, so that a power cut leaves one or the other.
   void commit();
 
   /// Throws the FileError that the constructor would, without creating anything.
@@ -30,5 +34,8 @@ class AtomicFile {
   TemporaryFile temporary_;
   bool force_;
 };
+
+/// The same for contents that are all at hand.
+void write_file(const std::filesystem::path& path, std::string_view contents, bool force);
 
 }  // namespace plait::io

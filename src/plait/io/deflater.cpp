@@ -1,13 +1,14 @@
 #include "plait/io/deflater.hpp"
 
 #include <fmt/format.h>
-#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 
 #include <algorithm>
 #include <exception>
 #include <memory>
 #include <stdexcept>
+
+#include "plait/io/checksum.hpp"
 
 namespace plait::io {
 namespace {
@@ -74,7 +75,7 @@ void Deflater::append_batch(std::span<const std::byte> bytes, const ForEach& for
       if (job == write_job) {
         write_ready();
       } else if (job == crc_job) {
-        crc_ = crc32_gzip_refl(crc_, isal_pointer(bytes.data()), bytes.size());
+        crc_ = crc32(crc_, bytes);
       } else {
         const std::int64_t block = job - first_block_job;
         compress(piece(bytes, block * block_bytes, block_bytes), spare_[block]);

@@ -115,6 +115,19 @@ void File::write_at(std::int64_t offset, std::span<const std::byte> bytes) {
   }
 }
 
+void File::reserve(std::int64_t bytes) {
+  if (::fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, 0, bytes) == 0) return;
+  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) {
+    throw system_failure(path_, fmt::format("be given its {} bytes", bytes), errno);
+  }
+}
+
+void File::flush() const {
+  if (::fdatasync(descriptor_) != 0 && errno != EINVAL) {
+    throw system_failure(path_, "be written", errno);
+  }
+}
+
 void File::close() {
   if (::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) {
     throw system_failure(path_, "be written", errno);

@@ -30,6 +30,10 @@ class File {
   void append(std::span<const std::byte> bytes);
   /// Thread-safe. Does not move the place at which `append` writes.
   void write_at(std::int64_t offset, std::span<const std::byte> bytes);
+  /// Takes room for so many bytes in all, where the file system can, or says that there is none.
+  void reserve(std::int64_t bytes);
+  /// Returns once what was written is on the disk.
+  void flush() const;
   /// Network file systems may report a failed write only here.
   void close();
 

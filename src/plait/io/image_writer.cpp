@@ -66,6 +66,7 @@ ImageWriter::ImageWriter(const std::filesystem::path& path, std::vector<std::int
                            name.is_pair() ? Storage::pair : Storage::single, parts);
   (pair_header_ ? pair_header_ : voxels_)->append(std::as_bytes(std::span(preamble)), serial);
   if (!pair_header_) first_byte_ = std::ssize(preamble);
+  if (takes_any_order()) voxels_->file().reserve(first_byte_ + data_bytes(header));
 }
 
 ImageWriter::ImageWriter(ImageWriter&&) noexcept = default;

@@ -14,9 +14,9 @@ namespace {
 
 /// The last row above the first that has a number; titles may lie above it.
 const Row* header_of(const Sheet& sheet) {
-  const auto has_data = [&](const Row& row) {
+  const auto has_data = [](const Row& row) {
     return std::ranges::any_of(row.cells,
-                               [&](auto& cell) { return sheet.number(cell).has_value(); }) ||
+                               [](auto& cell) { return parse_with_comma(cell).has_value(); }) ||
            std::ranges::all_of(row.cells, is_missing);
   };
   const auto data = std::ranges::find_if(sheet.rows(), has_data);
@@ -83,6 +83,12 @@ double NumberTable::number(const Row& row, std::size_t column, bool may_be_missi
   const bool missing = is_missing(cell) || cell == "NA" || (value && std::isnan(*value));
   if (missing && may_be_missing) return 0;
   const std::string name = named_ ? fmt::format(" ({})", in_quotes(named_->names()[column])) : "";
+  if (!value && parse_with_comma(cell)) {
+    throw sheet_.error_at(
+        row, column,
+        fmt::format("the comma in {}{} may not be a decimal one", in_quotes(cell), name),
+        "write every number with a decimal point and no thousands separator");
+  }
   throw sheet_.error_at(row, column,
                         missing ? fmt::format("a value{} is missing", name)
                                 : fmt::format("{}{} is not a finite number", in_quotes(cell), name),

@@ -120,12 +120,6 @@ class Splitter {
   std::int64_t line_ = 1;
 };
 
-std::optional<double> parse_with_comma(std::string_view cell) {
-  std::string text(cell);
-  std::ranges::replace(text, ',', '.');
-  return parse_number(text);
-}
-
 /// 1,234 may be a thousand or so. It takes semicolons, or a number such as 0,5, to rule that out.
 bool has_decimal_commas(std::span<const Row> rows, char separator) {
   bool shown = separator == ';';
@@ -166,6 +160,12 @@ std::optional<double> parse_number(std::string_view text) {
   const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
   if (parsed.ec != std::errc{} || parsed.ptr != text.data() + text.size()) return std::nullopt;
   return value;
+}
+
+std::optional<double> parse_with_comma(std::string_view cell) {
+  std::string text(cell);
+  std::ranges::replace(text, ',', '.');
+  return parse_number(text);
 }
 
 bool is_missing(std::string_view cell) {

@@ -52,6 +52,8 @@ class Sheet {
 
 /// The value of text that is all one number, with a decimal point. It may be NaN or infinite.
 std::optional<double> parse_number(std::string_view text);
+/// The same, with a comma or a point.
+std::optional<double> parse_with_comma(std::string_view cell);
 
 /// Whether a cell is empty or `n/a`, in any case.
 bool is_missing(std::string_view cell);

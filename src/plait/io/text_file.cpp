@@ -11,6 +11,11 @@ namespace plait::io {
 
 std::string read_text(const std::filesystem::path& path) {
   const File file = File::open_input(path);
+  if (constexpr std::int64_t most = 256 << 20; file.size() > most) {
+    throw FileError(path,
+                    fmt::format("has {} bytes, and a table or list may have {}", file.size(), most),
+                    "check that it is the file you meant, or keep only the columns you need");
+  }
   std::string text, piece(1 << 16, '\0');
   char previous = 0;
   // In pieces, so that a scan named by mistake is refused before it fills the memory.

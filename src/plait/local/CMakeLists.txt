@@ -8,7 +8,7 @@ target_sources(plait PRIVATE
   cleaning/butterworth.cpp cleaning/cleaner.cpp cleaning/confounds.cpp cleaning/residuals.cpp
   cohort/bids.cpp cohort/cohort.cpp cohort/record.cpp cohort/summary.cpp
   jobs/analyses.cpp jobs/context_cache.cpp jobs/job.cpp jobs/outputs.cpp jobs/pending_series.cpp
-  jobs/scan.cpp
+  jobs/scan.cpp jobs/series_store.cpp
   results/map_page.cpp results/mean_image.cpp results/picture.cpp results/standardise.cpp
   components/components.cpp components/denoise.cpp components/pca.cpp
   correlation/correlation.cpp

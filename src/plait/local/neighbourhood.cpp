@@ -84,4 +84,11 @@ std::vector<Run> Neighbourhood::runs(const std::array<Index, 3>& grid, bool reve
   return result;
 }
 
+std::array<Index, 3> reach_of(const std::vector<Run>& runs) {
+  Index x = 0, y = 0, z = 0;
+  for (const Run& run : runs)
+    x = greater(x, run.half), y = greater(y, run.dy), z = greater(z, run.dz);
+  return {x, y, z};
+}
+
 }  // namespace plait

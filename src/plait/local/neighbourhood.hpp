@@ -14,6 +14,9 @@ struct Run {
   int half = 0;
 };
 
+/// How far from its centre a shape goes along each axis.
+std::array<Index, 3> reach_of(const std::vector<Run>& runs);
+
 /// The voxels around a centre, the centre included. Bad sizes throw std::invalid_argument.
 class Neighbourhood {
  public:

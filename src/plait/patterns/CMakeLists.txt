@@ -1,1 +1,1 @@
-target_sources(plait PRIVATE pipeline.cpp tiles.cpp nested/tree.cpp)
+target_sources(plait_runtime PRIVATE pipeline.cpp tiles.cpp nested/tree.cpp)

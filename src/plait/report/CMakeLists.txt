@@ -1,6 +1,5 @@
 target_sources(plait PRIVATE
   analysis.cpp critical_path.cpp json_file.cpp page.cpp report.cpp sentence.cpp trace.cpp)
-target_link_libraries(plait PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # The page's files become one string literal. Editing one makes the next build do this again.
 foreach(file page.css format.js model.js lanes.js chart.js panels.js controls.js page.html)

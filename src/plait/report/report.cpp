@@ -1,7 +1,5 @@
 #include "plait/report/report.hpp"
 
-#include <span>
-
 #include "plait/io/atomic_file.hpp"
 #include "plait/io/output.hpp"
 #include "plait/report/page.hpp"
@@ -15,10 +13,7 @@ std::string write_report(const std::filesystem::path& trace, const std::filesyst
   const Trace contents = read_trace(trace);
   const Analysis analysis = analyse(contents);
   std::string sentence = bottleneck_sentence(contents, analysis);
-  const std::string html = page_html(contents, analysis, sentence, trace.filename());
-  io::AtomicFile file(page, force);
-  file.append(std::as_bytes(std::span(html)));
-  file.commit();
+  io::write_file(page, page_html(contents, analysis, sentence, trace.filename()), force);
   return sentence;
 }
 

@@ -49,6 +49,10 @@ class TaskError : public Error {
   std::exception_ptr cause_;
 };
 
+inline void require(bool holds, const std::string& rule) {
+  if (!holds) throw std::invalid_argument(rule);
+}
+
 /// What a task throws leaves `call` as it was thrown, not as a TaskError.
 template <class Call>
 void with_own_errors(const Call& call) try {

@@ -1,5 +1,6 @@
 #include "plait/runtime/machine.hpp"
 
+#include <sys/resource.h>
 #include <tbb/info.h>
 #include <unistd.h>
 
@@ -74,6 +75,14 @@ Index available_memory() {
     if (Index kib = 0; word == "MemAvailable:" && info >> kib) tighten(bytes, kib * 1024);
   }
   tighten(bytes, own_limits().memory);
+  // Some schedulers cap the address space instead. Half of the rest is for stacks and heaps.
+  for (const auto& [resource, field] : {std::pair{RLIMIT_AS, 0}, std::pair{RLIMIT_DATA, 5}}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur < rlim_t{1} << 62) {
+      const auto used =
+          static_cast<Index>(number_in("/proc/self/statm", field)) * sysconf(_SC_PAGESIZE);
+      tighten(bytes, greater((static_cast<Index>(limit.rlim_cur) - used) / 2, 1));
+    }
+  }
   return bytes;
 }
 

@@ -11,7 +11,7 @@ namespace plait {
 /// CPUs that the process may run on, cut to its container's quota.
 int available_threads();
 
-/// Bytes of host memory that are free for the process, within its container's limit.
+/// Bytes of host memory that are free for the process, within its own and its container's limits.
 Index available_memory();
 
 struct GpuInfo {

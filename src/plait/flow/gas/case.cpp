@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <isa-l/crc.h>
 
 #include <algorithm>
 #include <atomic>
@@ -11,6 +10,7 @@
 
 #include "plait/flow/grid/state.hpp"
 #include "plait/flow/grid/tree.hpp"
+#include "plait/io/checksum.hpp"
 
 namespace plait::flow {
 namespace {
@@ -213,7 +213,7 @@ std::uint32_t Case::identity() const {
   std::uint32_t sum = 0;
   const auto add_one = [&sum](const auto& part) {
     const auto add_number = [&sum](double number) {
-      sum = crc32_gzip_refl(sum, reinterpret_cast<const unsigned char*>(&number), sizeof number);
+      sum = io::crc32(sum, std::as_bytes(std::span(&number, 1)));
     };
     if constexpr (std::ranges::range<decltype(part)>) {
       std::ranges::for_each(part, add_number);

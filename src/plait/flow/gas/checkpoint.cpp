@@ -1,11 +1,11 @@
 // A header, the leaves, their values as float64, and a CRC-32 of all those. All is little-endian.
 #include <fmt/format.h>
-#include <isa-l/crc.h>
 
 #include <bit>
 
 #include "plait/flow/gas/outputs.hpp"
 #include "plait/io/atomic_file.hpp"
+#include "plait/io/checksum.hpp"
 
 namespace plait::flow {
 namespace {
@@ -19,14 +19,10 @@ struct Header {
 static_assert(sizeof(Header) == 72 && sizeof(Block) == 16 &&
               std::endian::native == std::endian::little);
 
-std::uint32_t with_bytes(std::uint32_t sum, std::span<const std::byte> bytes) {
-  return crc32_gzip_refl(sum, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-}
-
 }  // namespace
 
-void write_checkpoint(const std::filesystem::path& path, const Case& problem,
-                      const Checkpoint& checkpoint) {
+io::AtomicFile stage_checkpoint(const std::filesystem::path& path, const Case& problem,
+                                const Checkpoint& checkpoint) {
   const Snapshot& snapshot = checkpoint.snapshot;
   const Header header{.identity = problem.identity(),
                       .leaves = std::ssize(snapshot.leaves),
@@ -36,13 +32,14 @@ void write_checkpoint(const std::filesystem::path& path, const Case& problem,
   std::uint32_t sum = 0;
   const auto put = [&](auto part) {
     file.append(std::as_bytes(part));
-    sum = with_bytes(sum, std::as_bytes(part));
+    sum = io::crc32(sum, std::as_bytes(part));
   };
   put(std::span(&header, 1));
   put(std::span(snapshot.leaves));
   put(std::span(snapshot.values));
   put(std::span(&sum, 1));
-  file.commit();
+  file.flush();
+  return file;
 }
 
 Checkpoint read_checkpoint(const std::filesystem::path& path, const Case& problem) {
@@ -56,7 +53,7 @@ Checkpoint read_checkpoint(const std::filesystem::path& path, const Case& proble
   const auto get = [&](auto part) {
     const auto bytes = std::as_writable_bytes(part);
     require(file.read_at(offset, bytes) == std::ssize(bytes), "is cut short");
-    offset += std::ssize(bytes), sum = with_bytes(sum, bytes);
+    offset += std::ssize(bytes), sum = io::crc32(sum, bytes);
   };
   Header header;
   get(std::span(&header, 1));

@@ -4,10 +4,11 @@
 #include <filesystem>
 
 #include "plait/flow/gas/case.hpp"
+#include "plait/io/atomic_file.hpp"
 
 namespace plait::flow {
 
-/// An AMReX plot file, which is a folder.
+/// An AMReX plot file, which is a folder. It uses the calling task's threads.
 void write_plot_file(const std::filesystem::path& path, const Case& problem,
                      const Snapshot& snapshot);
 
@@ -19,8 +20,9 @@ struct Checkpoint {
   Index outputs = 0;  // written so far
 };
 
-void write_checkpoint(const std::filesystem::path& path, const Case& problem,
-                      const Checkpoint& checkpoint);
+/// It is on the disk, and appears on `commit`.
+io::AtomicFile stage_checkpoint(const std::filesystem::path& path, const Case& problem,
+                                const Checkpoint& checkpoint);
 /// Throws io::FileError if it is damaged, or another case's.
 Checkpoint read_checkpoint(const std::filesystem::path& path, const Case& problem);
 

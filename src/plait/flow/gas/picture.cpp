@@ -43,10 +43,7 @@ void write_picture(const std::filesystem::path& path, const Grid& grid, const Sn
     pixels[i] = io::colour_of(most > least ? (density[i] - least) / (most - least) : 0.5);
     for (std::uint8_t& part : pixels[i]) part += is_edge[i] ? (255 - part) / 4 : 0;
   }
-  io::AtomicFile file(path, true);
-  const std::string png = io::png_of(pixels, size[0]);
-  file.append(std::as_bytes(std::span(png)));
-  file.commit();
+  io::write_file(path, io::png_of(pixels, size[0]), true);
 }
 
 }  // namespace plait::flow

@@ -14,13 +14,11 @@ namespace {
 namespace fs = std::filesystem;
 using Level = std::map<Block, std::span<const double>>;  // conserved values
 
-void append(io::AtomicFile& file, const auto& range) {
-  file.append(std::as_bytes(std::span(range)));
-}
-
-void write_text(const fs::path& path, const std::string& text) {
-  io::AtomicFile file(path, true);
-  append(file, text);
+/// A checkpoint will vouch for it, so it must outlast a power cut.
+void write_flushed(const fs::path& path, std::string_view text) {
+  io::AtomicFile file(path, false);
+  file.append(std::as_bytes(std::span(text)));
+  file.flush();
   file.commit();
 }
 
@@ -49,17 +47,24 @@ std::vector<Level> levels_of(const Snapshot& snapshot, int axes,
   const int side = block_side(axes), cells = block_cells(axes);
   const double share = 1.0 / (1 << axes);
   for (std::size_t level = levels.size() - 1; level > 0; --level) {
-    for (const auto& [block, values] : levels[level]) {
-      std::vector<double>& parent =
+    std::vector<std::pair<Block, std::span<const double>>> blocks(levels[level].begin(),
+                                                                  levels[level].end());
+    for (const auto& [block, values] : blocks) {
+      levels[level - 1][block.parent()] =
           averages.try_emplace(block.parent(), values.size()).first->second;
-      levels[level - 1][block.parent()] = parent;
-      for (int cell = 0; cell < cells; ++cell) {
-        const Place at = block.cell(axes, cell);
-        const int coarse = at[0] / 2 % side + side * (at[1] / 2 % side + side * (at[2] / 2 % side));
-        for (std::size_t field = 0; field < values.size(); field += cells)
-          parent[field + coarse] += values[field + cell] * share;
-      }
     }
+    parallel_for({0, std::ssize(blocks)}, [&](Range some) {
+      for (const auto& [block, values] : std::span(blocks).subspan(some.begin, some.size())) {
+        std::vector<double>& parent = averages.at(block.parent());
+        for (int cell = 0; cell < cells; ++cell) {
+          const Place at = block.cell(axes, cell);
+          const int coarse =
+              at[0] / 2 % side + side * (at[1] / 2 % side + side * (at[2] / 2 % side));
+          for (std::size_t field = 0; field < values.size(); field += cells)
+            parent[field + coarse] += values[field + cell] * share;
+        }
+      }
+    });
   }
   return levels;
 }
@@ -68,32 +73,57 @@ void write_level(const fs::path& folder, const Gas& gas, const Level& level) {
   const char* number_format = gas.single ? "((8, (32 8 23 0 1 9 0 127)),(4, (4 3 2 1)))"
                                          : "((8, (64 11 52 0 1 12 0 1023)),(8, (8 7 6 5 4 3 2 1)))";
   const std::size_t cells = block_cells(gas.axes);
-  fs::create_directory(folder);
-  io::AtomicFile data(folder / "Cell_D_00000", true);
+  struct Fab {
+    std::span<const double> conserved;
+    std::string line, minima, maxima;
+    Index offset;
+  };
+  std::vector<Fab> fabs;
   std::string boxes, offsets, minima, maxima;
-  std::size_t offset = 0;
+  Index size = 0;
   for (const auto& entry : level) {
     const Place& at = entry.first.at;
-    std::vector values(entry.second.begin(), entry.second.end());
-    gas.make_primitive(values);
     const std::string box = box_text(gas.axes, at, [&](int a) { return at[a] + 1; });
-    const std::string line = fmt::format("FAB {}{} {}\n", number_format, box, gas.fields());
-    append(data, line);
-    gas.single ? append(data, std::vector<float>(values.begin(), values.end()))
-               : append(data, values);
+    fabs.push_back({entry.second,
+                    fmt::format("FAB {}{} {}\n", number_format, box, gas.fields()),
+                    {},
+                    {},
+                    size});
     boxes += box + "\n";
-    offsets += fmt::format("FabOnDisk: Cell_D_00000 {}\n", offset);
-    offset += line.size() + values.size() * (gas.single ? sizeof(float) : sizeof(double));
-    for (std::size_t field = 0; field < values.size(); field += cells) {
-      const auto [least, most] = std::ranges::minmax(std::span(values).subspan(field, cells));
-      minima += fmt::format("{},", least), maxima += fmt::format("{},", most);
-    }
-    minima += '\n', maxima += '\n';
+    offsets += fmt::format("FabOnDisk: Cell_D_00000 {}\n", size);
+    size += fabs.back().line.size() +
+            entry.second.size() * (gas.single ? sizeof(float) : sizeof(double));
   }
+  fs::create_directory(folder);
+  io::AtomicFile data(folder / "Cell_D_00000", false);
+  data.reserve(size);
+  constexpr std::size_t fabs_per_write = 64;
+  parallel_for({0, ceil_div(std::ssize(fabs), fabs_per_write)}, [&](Range writes) {
+    std::string bytes;
+    const auto append = [&](const auto& values) {
+      bytes.append(reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes());
+    };
+    for (Index write = writes.begin; write < writes.end; ++write, bytes.clear()) {
+      const auto rest = std::span(fabs).subspan(write * fabs_per_write);
+      for (Fab& fab : rest.first(std::min(fabs_per_write, rest.size()))) {
+        std::vector values(fab.conserved.begin(), fab.conserved.end());
+        gas.make_primitive(values);
+        bytes += fab.line;
+        gas.single ? append(std::vector<float>(values.begin(), values.end())) : append(values);
+        for (std::size_t field = 0; field < values.size(); field += cells) {
+          const auto [least, most] = std::ranges::minmax(std::span(values).subspan(field, cells));
+          fab.minima += fmt::format("{},", least), fab.maxima += fmt::format("{},", most);
+        }
+      }
+      data.write_at(rest[0].offset, std::as_bytes(std::span(bytes)));
+    }
+  });
+  data.flush();
   data.commit();
-  write_text(folder / "Cell_H",
-             fmt::format("1\n0\n{0}\n0\n({1} 0\n{2})\n{1}\n{3}\n{1},{0}\n{4}\n{1},{0}\n{5}",
-                         gas.fields(), level.size(), boxes, offsets, minima, maxima));
+  for (const Fab& fab : fabs) minima += fab.minima + '\n', maxima += fab.maxima + '\n';
+  write_flushed(folder / "Cell_H",
+                fmt::format("1\n0\n{0}\n0\n({1} 0\n{2})\n{1}\n{3}\n{1},{0}\n{4}\n{1},{0}\n{5}",
+                            gas.fields(), level.size(), boxes, offsets, minima, maxima));
 }
 
 std::string header_of(const Grid& grid, const Moment& moment, const std::vector<Level>& levels) {
@@ -137,10 +167,12 @@ void write_plot_file(const fs::path& path, const Case& problem, const Snapshot& 
     fs::create_directory(partial);
     std::map<Block, std::vector<double>> averages;
     const std::vector<Level> levels = levels_of(snapshot, problem.grid.axes, averages);
-    for (std::size_t level = 0; level < levels.size(); ++level) {
-      write_level(partial / fmt::format("Level_{}", level), problem.gas, levels[level]);
-    }
-    write_text(partial / "Header", header_of(problem.grid, snapshot.moment, levels));
+    parallel_for({0, std::ssize(levels)}, [&](Range some) {
+      for (Index level = some.begin; level < some.end; ++level) {
+        write_level(partial / fmt::format("Level_{}", level), problem.gas, levels[level]);
+      }
+    });
+    write_flushed(partial / "Header", header_of(problem.grid, snapshot.moment, levels));
     fs::remove_all(path);
     fs::rename(partial, path);
   } catch (...) {

@@ -6,7 +6,6 @@
 
 #include <charconv>
 #include <cmath>
-#include <future>
 
 #include "plait/flow/gas/outputs.hpp"
 #include "plait/flow/grid/tree.hpp"
@@ -44,7 +43,7 @@ bool is_output(const std::string& name) {
 /// Writes one moment's files while the next is computed.
 class Folder {
  public:
-  Folder(const Case& problem, const FlowOptions& options)
+  Folder(const Case& problem, const FlowOptions& options, int threads)
       : problem_(problem), path_(options.folder) {
     if (path_.empty()) return;
     std::error_code error;
@@ -60,6 +59,7 @@ class Folder {
       throw io::FileError(path_, "holds an earlier run",
                           "continue it with --resume, or replace it with --force");
     }
+    writers_.emplace(ContextOptions{.device = Device::cpu, .threads = threads});
   }
 
   void clear() const {
@@ -77,24 +77,35 @@ class Folder {
     if (path_.empty()) return;
     finish();
     outputs_ += with_plots ? 1 : 0;
-    writing_ =
-        std::async(std::launch::async,
-                   [this, with_plots, state = Checkpoint{simulation.snapshot(), outputs_}] {
-                     if (with_plots) {
-                       write_plot_file(path_ / fmt::format("plt{:05}", state.outputs - 1), problem_,
-                                       state.snapshot);
-                       write_picture(path_ / fmt::format("density{:05}.png", state.outputs - 1),
-                                     problem_.grid, state.snapshot);
-                     }
-                     write_checkpoint(path_ / checkpoint_name, problem_, state);
-                   });
+    moment_ = {simulation.snapshot(), outputs_};
+    writing_ = writers_->on_host("write", [this, with_plots] { write_moment(with_plots); });
   }
 
   void finish() {
-    if (writing_.valid()) std::exchange(writing_, {}).get();
+    with_own_errors([&] { std::exchange(writing_, {}).wait(); });
   }
 
+  /// The moment that was last written.
+  Snapshot take_snapshot() { return std::move(moment_.snapshot); }
+
  private:
+  void write_moment(bool with_plots) const {
+    const Index number = moment_.outputs - 1;
+    std::optional<io::AtomicFile> checkpoint;
+    parallel_for({0, with_plots ? 3 : 1}, [&](Range parts) {
+      if (parts.contains(0))
+        checkpoint = stage_checkpoint(path_ / checkpoint_name, problem_, moment_);
+      if (parts.contains(1)) {
+        write_plot_file(path_ / fmt::format("plt{:05}", number), problem_, moment_.snapshot);
+      }
+      if (parts.contains(2)) {
+        write_picture(path_ / fmt::format("density{:05}.png", number), problem_.grid,
+                      moment_.snapshot);
+      }
+    });
+    checkpoint.value().commit();  // NOLINT(bugprone-unchecked-optional-access)
+  }
+
   std::vector<fs::path> earlier() const {
     std::vector<fs::path> paths;
     if (path_.empty()) return paths;
@@ -108,13 +119,12 @@ class Folder {
   fs::path path_;
   std::optional<io::File> lock_;
   Index outputs_ = 0;
-  std::future<void> writing_;  // last, since it waits when destroyed
+  Checkpoint moment_;
+  Task writing_;
+  std::optional<Context> writers_;  // last, since it waits when destroyed
 };
 
 void check(const Case& problem, const FlowOptions& options) {
-  const auto require = [](bool holds, const std::string& rule) {
-    if (!holds) throw std::invalid_argument(rule);
-  };
   require(problem.until >= 0 && std::isfinite(problem.until), "until must be a time of 0 or more");
   require(
       problem.every == 0 || (std::isfinite(problem.every) &&
@@ -131,7 +141,7 @@ void check(const Case& problem, const FlowOptions& options) {
 Snapshot run_flow(Context& ctx, const Case& problem, const FlowOptions& options) {
   check(problem, options);
   Simulation simulation(ctx, problem.grid, problem.gas.scheme(ctx), {.memory = options.memory});
-  Folder folder(problem, options);
+  Folder folder(problem, options, ctx.threads());
   if (options.resume) {
     folder.resume(simulation);
     if (simulation.moment().time > problem.until) {
@@ -166,7 +176,8 @@ Snapshot run_flow(Context& ctx, const Case& problem, const FlowOptions& options)
   }
   folder.finish();
   if (stop) std::rethrow_exception(stop);
-  return simulation.snapshot();
+  Snapshot end = folder.take_snapshot();
+  return end.leaves.empty() ? simulation.snapshot() : std::move(end);
 }
 
 Device device_for(const Case& problem, Device wanted) {

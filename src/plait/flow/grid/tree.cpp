@@ -6,14 +6,9 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "plait/runtime/errors.hpp"
+
 namespace plait::flow {
-namespace {
-
-void require(bool holds, const std::string& rule) {
-  if (!holds) throw std::invalid_argument(rule);
-}
-
-}  // namespace
 
 void check_grid(const Grid& grid) {
   require(grid.axes == 2 || grid.axes == 3, "a grid has 2 or 3 axes");

@@ -7,6 +7,7 @@
 
 #include "plait/io/number_table.hpp"
 #include "plait/io/text.hpp"
+#include "plait/runtime/errors.hpp"
 
 namespace plait {
 namespace {
@@ -120,9 +121,6 @@ void apply_marks(const std::filesystem::path& path, double censored, Index frame
 }
 
 void check_options(const CleaningFiles& files, std::size_t runs) {
-  const auto require = [](bool holds, const std::string& rule) {
-    if (!holds) throw std::invalid_argument(rule);
-  };
   require(!files.needs_confounds() || !files.confounds.empty(),
           "--columns, --fd-threshold and --dummy-scans auto need --confounds");
   require(files.confounds.size() <= 1 || files.confounds.size() == runs,

@@ -16,8 +16,7 @@ class Residuals final : public PatchAnalysis {
     needs.centre_bytes = 0;
   }
   void analyse_strips(const Slab& slab, Range strips, Arena& /*arena*/) const override {
-    for (Index s = strips.begin; s < strips.end; ++s)
-      write_strip(Solo{}, slab, plan.format, slab.strips[s]);
+    with_simd(level, [&](auto is) { write_strips<is()>(slab, plan.format, strips); });
   }
   void analyse_strips(Stream stream, const Slab& slab) const override {
     write_strips_on_gpu(stream, slab, plan.format);

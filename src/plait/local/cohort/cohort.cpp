@@ -5,6 +5,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "plait/io/file.hpp"
 #include "plait/io/file_name.hpp"
 #include "plait/io/image_file.hpp"
 #include "plait/local/cohort/record.hpp"
@@ -81,6 +82,9 @@ class ScanRun {
     RunSummary summary = cohort_.analyse(job_, options);
     if (job_.results.regions_output.empty()) discard(regions());
     if (job_.results.report.empty()) discard(report());
+    for (const fs::path& path : outputs()) {  // the record is about to vouch for them
+      if (fs::exists(path)) io::File::open_input(path).flush();
+    }
     record_.update(Json::parse(sidecar_json(job_, summary)));
     record_["FewestNeighbours"] = summary.least_count;
     record_["PlaitStatus"] = "done";

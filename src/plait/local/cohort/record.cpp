@@ -28,14 +28,8 @@ Json read_record(const fs::path& path) {
   return json.contains("PlaitStatus") ? json : Json::object();
 }
 
-void write_text(const fs::path& path, const std::string& text, bool force) {
-  io::AtomicFile file(path, force);
-  file.append(std::as_bytes(std::span(text)));
-  file.commit();
-}
-
-void write_json(const fs::path& path, const Json& json, bool force) {
-  write_text(path, json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n', force);
+void write_json(const fs::path& path, const Json& json) {
+  io::write_file(path, json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n', true);
 }
 
 Json blank_record(const Cohort& cohort) {

@@ -17,8 +17,7 @@ std::filesystem::path cohort_file(const Cohort& cohort, const std::filesystem::p
 Json read_json(const std::filesystem::path& path);
 /// An empty object unless a cohort wrote the file.
 Json read_record(const std::filesystem::path& path);
-void write_text(const std::filesystem::path& path, const std::string& text, bool force = true);
-void write_json(const std::filesystem::path& path, const Json& json, bool force = true);
+void write_json(const std::filesystem::path& path, const Json& json);
 
 /// A record with the cohort's version and options, and no results.
 Json blank_record(const Cohort& cohort);

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <map>
 
-#include "plait/io/file.hpp"
+#include "plait/io/atomic_file.hpp"
 #include "plait/io/file_name.hpp"
 #include "plait/io/image_file.hpp"
 #include "plait/io/image_writer.hpp"
@@ -87,6 +87,14 @@ fs::path summarise_cohort(const Cohort& cohort, bool force, const Tell& tell) {
 
   const Json blank = local::blank_record(cohort);
   std::map<fs::path, Json> records = records_in(cohort);
+  fs::path path = local::cohort_file(cohort, {}, "", "summary.tsv");
+  const auto has_these_options = [&](const auto& entry) {
+    return local::has_same_options(entry.second, blank);
+  };
+  if (!records.empty() && std::ranges::none_of(records, has_these_options)) {
+    throw io::FileError(path, "is left as it was, since no scan was done with these options",
+                        "give the options that the scans were done with");
+  }
   for (const CohortScan& scan : cohort.scans) {
     Json& record = records.try_emplace(scan.stem, blank).first->second;
     record["Scan"] = scan.stem.filename().string();
@@ -106,7 +114,6 @@ fs::path summarise_cohort(const Cohort& cohort, bool force, const Tell& tell) {
         {local::cohort_file(cohort, stem, "count", "boldmap.nii.gz"),
          record.value("FewestNeighbours", 1.0)});
   }
-  fs::path path = local::cohort_file(cohort, {}, "", "summary.tsv");
   const auto coverage_of = [&](const std::string& space) {
     return local::cohort_file(cohort, space, "coverage", "boldmap.nii.gz");
   };
@@ -115,7 +122,7 @@ fs::path summarise_cohort(const Cohort& cohort, bool force, const Tell& tell) {
     for (const auto& [space, scans] : spaces) files.push_back(coverage_of(space));
     local::refuse_if_taken(files);
   }
-  local::write_text(path, table);
+  io::write_file(path, table, true);
   for (const auto& [space, scans] : spaces) {
     const fs::path coverage = coverage_of(space);
     try {

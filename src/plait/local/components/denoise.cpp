@@ -27,28 +27,6 @@ double median_eigenvalue(double aspect) {
   return 1 + aspect - 2 * b * std::cos(low);
 }
 
-/// The voxels that some centre's patch may hold: its box, along one axis after another.
-std::vector<std::uint8_t> patch_voxels(std::span<const std::uint8_t> centres, const Series& series,
-                                       const local::Stencil& stencil) {
-  const auto grid = local::stored_grid(series);
-  const Index reach[] = {stencil.reach.x, stencil.reach.y, stencil.reach.z};
-  std::vector<std::uint8_t> reached(centres.begin(), centres.end());
-  for (Index axis = 0, stride = 1; axis < 3; stride *= grid[axis++]) {
-    std::vector<std::uint8_t> wider(reached.size());
-    const Index half = reach[axis], size = grid[axis];
-    for (Index voxel = 0; voxel < std::ssize(reached); ++voxel) {
-      if (reached[voxel] == 0) continue;
-      const Index at = voxel / stride % size;
-      const Index middle = stencil.slides ? std::clamp(at, half, size - 1 - half) : at;
-      for (Index i = greater(middle - half, 0); i <= lesser(middle + half, size - 1); ++i) {
-        wider[voxel + (i - at) * stride] = 1;
-      }
-    }
-    reached.swap(wider);
-  }
-  return reached;
-}
-
 void check_level(double level) {
   if (level >= 0 && std::isfinite(level)) return;
   throw std::invalid_argument(fmt::format("a noise level must be 0 or more, not {}", level));
@@ -129,6 +107,26 @@ void check_cut(const Series& series, const DenoiseOptions& options) {
   }
 }
 
+std::vector<std::uint8_t> voxels_read(const Series& series, const DenoiseOptions& options) {
+  const auto grid = local::stored_grid(series);
+  const auto reach = reach_of(local::stored_runs(series, denoise_patch(series, options)));
+  std::vector<std::uint8_t> reached(options.mask.begin(), options.mask.end());
+  for (Index axis = 0, stride = 1; axis < 3; stride *= grid[axis++]) {
+    std::vector<std::uint8_t> wider(reached.size());
+    const Index half = reach[axis], size = grid[axis];
+    for (Index voxel = 0; voxel < std::ssize(reached); ++voxel) {
+      if (reached[voxel] == 0) continue;
+      const Index at = voxel / stride % size;
+      const Index middle = options.neighbourhood ? at : std::clamp(at, half, size - 1 - half);
+      for (Index i = greater(middle - half, 0); i <= lesser(middle + half, size - 1); ++i) {
+        wider[voxel + (i - at) * stride] = 1;
+      }
+    }
+    reached.swap(wider);
+  }
+  return reached;
+}
+
 DenoiseResult denoise(Context& ctx, const Source& source, const Sink& denoised,
                       const DenoiseOptions& options) {
   static_assert(local::noise_map == 1 && local::rank_map == 2 && local::deficient_map == 3);
@@ -144,8 +142,7 @@ DenoiseResult denoise(Context& ctx, const Source& source, const Sink& denoised,
   plan.fewest_neighbours = smallest_patch;
   plan.rounds_mean = series.type == io::DataType::float32;
   describe_cut(series, options, analysis);
-  std::vector<std::uint8_t> reached;
-  if (!options.mask.empty()) reached = patch_voxels(options.mask, series, plan.patch.stencil);
+  const std::vector<std::uint8_t> reached = voxels_read(series, options);
   scope.mask = reached;
   return {local::sweep(ctx, source, analysis, scope, denoised).maps, series.voxels(), scope,
           smallest_patch};

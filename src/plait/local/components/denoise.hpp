@@ -63,6 +63,8 @@ std::array<Index, 3> default_extent(const std::array<Index, 4>& shape);
 Neighbourhood denoise_patch(const Series& series, const DenoiseOptions& options);
 /// Throws std::invalid_argument if `denoise` would refuse the cut.
 void check_cut(const Series& series, const DenoiseOptions& options);
+/// A mask of the voxels that some centre's patch may hold; empty if `options.mask` is.
+std::vector<std::uint8_t> voxels_read(const Series& series, const DenoiseOptions& options);
 
 /// MP-PCA: rebuilds each voxel's series from the components of its patch that stand out of the
 /// noise. The series may be complex, and `denoised` then gets real and imaginary parts in turn.

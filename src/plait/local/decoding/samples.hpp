@@ -61,18 +61,17 @@ struct SamplePlan {
     const int *volumes = intake.tables[volumes_by_run], *places = intake.tables[sample_of];
     for (int r = 0; usable && r < runs.size; ++r) {
       const Segment run = intake.tables[runs][r];
-      const auto mean_of = [&](const auto& function) {
-        double sum = 0;
-        for (int i = run.begin + crew.rank; i < run.end; i += Crew::size) {
-          sum += function(values[volumes[i]]);
-        }
-        return crew.sum(sum) / (run.end - run.begin);
-      };
       double mean = 0, factor = format.scale(ring, row).length;
       if (scales) {
-        mean = mean_of([](double value) { return value; });
-        const double variance = mean_of([&](double value) { return squared(value - mean); });
-        factor = variance > 0 ? 1 / std::sqrt(variance) : 0;
+        const double origin = values[volumes[run.begin]];
+        double sum = 0, squares = 0;
+        for (int i = run.begin + crew.rank; i < run.end; i += Crew::size) {
+          const double distance = values[volumes[i]] - origin;
+          sum += distance, squares += distance * distance;
+        }
+        const double shift = crew.sum(sum) / (run.end - run.begin);
+        const double variance = crew.sum(squares) / (run.end - run.begin) - shift * shift;
+        mean = origin + shift, factor = variance > 0 ? 1 / std::sqrt(variance) : 0;
       }
       for (int i = run.begin + crew.rank; i < run.end; i += Crew::size) {
         if (places[i] >= 0) taken[places[i]] = (values[volumes[i]] - mean) * factor;

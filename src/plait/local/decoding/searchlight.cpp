@@ -115,20 +115,17 @@ void check_searchlight(const Design& design, Index length, const SearchlightOpti
     throw std::invalid_argument(
         "permutations exchange labels within runs, but no run has two classes");
   }
-  const auto require = [](bool holds, const std::string& rule, auto value) {
-    if (!holds) throw std::invalid_argument(fmt::format("{}, not {}", rule, value));
-  };
   require(design.classes.size() <= SearchlightOptions::most_classes,
-          fmt::format("there may be {} classes at most", SearchlightOptions::most_classes),
-          design.classes.size());
-  require(options.alpha > 0 && std::isfinite(options.alpha), "alpha must be above 0",
-          options.alpha);
+          fmt::format("there may be {} classes at most, not {}", SearchlightOptions::most_classes,
+                      design.classes.size()));
+  require(options.alpha > 0 && std::isfinite(options.alpha),
+          fmt::format("alpha must be above 0, not {}", options.alpha));
   require(options.shrinkage > 0 && options.shrinkage <= 1,
-          "the shrinkage must be above 0 and at most 1", options.shrinkage);
+          fmt::format("the shrinkage must be above 0 and at most 1, not {}", options.shrinkage));
   require(
       options.permutations >= 0 && options.permutations <= SearchlightOptions::most_permutations,
-      fmt::format("give 0 to {} permutations", SearchlightOptions::most_permutations),
-      options.permutations);
+      fmt::format("give 0 to {} permutations, not {}", SearchlightOptions::most_permutations,
+                  options.permutations));
 }
 
 SearchlightResult searchlight(Context& ctx, const Source& source, const Design& design,

@@ -166,7 +166,8 @@ RunSummary denoise_file(const DenoiseJob& job, const RunOptions& options) {
   }
   const double operations =
       local::component_operations(local::patch_size(series, shape), series.length());
-  Context& ctx = outputs.start(cpu_seconds_for(operations * (series.parts == 1 ? 0.3 : 1.2)));
+  Context& ctx = outputs.start(cpu_seconds_for(operations * (series.parts == 1 ? 0.3 : 1.2)),
+                               voxels_read(series, settings));
   const Sink denoised = outputs.sink_for(job.output, series.length());
   settings.memory = scan.scope(shape).memory;
   settings.progress = options.progress;

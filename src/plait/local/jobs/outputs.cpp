@@ -94,8 +94,10 @@ const Arrays* Outputs::arrays() const {
   return given != nullptr && given->take_map ? given : nullptr;
 }
 
-Context& Outputs::start(double cpu_seconds_per_voxel) {
-  return scan_.start(cpu_seconds_per_voxel, scratch_folder_);
+Context& Outputs::start(double cpu_seconds_per_voxel, std::span<const std::uint8_t> needed) {
+  if (needed.empty()) needed = scan_.mask();
+  if (!job_.results.report.empty()) needed = {};  // its mean image shows every voxel
+  return scan_.start(cpu_seconds_per_voxel, needed, scratch_folder_);
 }
 
 Sink Outputs::sink_for(const fs::path& path, Index frames) {
@@ -105,7 +107,8 @@ Sink Outputs::sink_for(const fs::path& path, Index frames) {
   const auto [nx, ny, nz, length] = series.shape;
   pending_.emplace(io::ImageWriter(path, {nx, ny, nz, frames}, scan_.space(), scan_.options().force,
                                    series.parts),
-                   series, frames, scan_.memory_left() / 2, scratch_folder_);
+                   series, frames, scan_.mask(),
+                   SeriesStore::Room{scan_.memory_left() / 2, scratch_folder_});
   scan_.set_aside(pending_->bytes_held());
   return pending_->sink();
 }

@@ -14,8 +14,8 @@ class Outputs {
   /// `more_inputs`. Empty paths are skipped.
   Outputs(const Job& job, Scan& scan, const Paths& more = {}, const Paths& more_inputs = {});
 
-  /// Starts the scan.
-  Context& start(double cpu_seconds_per_voxel);
+  /// Starts the scan, of which the analysis reads the mask's voxels, or those `needed`.
+  Context& start(double cpu_seconds_per_voxel, std::span<const std::uint8_t> needed = {});
   /// Room for the job's one series of results; none if the path is empty.
   Sink sink_for(const std::filesystem::path& path, Index frames);
 

@@ -5,40 +5,42 @@
 namespace plait::local {
 
 PendingSeries::PendingSeries(io::ImageWriter writer, const Series& input, Index frames,
-                             Index memory, const std::filesystem::path& scratch_folder)
+                             std::span<const std::uint8_t> mask, const SeriesStore::Room& room)
     : writer_(std::move(writer)), input_(input), frames_(frames) {
-  if (is_direct()) return;
-  if (const Index bytes = input.voxels() * frames * input.parts * sizeof(float); bytes <= memory) {
-    memory_ = HostBuffer(bytes_held_ = bytes);
-  } else {
-    file_.emplace(scratch_folder);
-  }
+  if (writer_.takes_any_order() && input.order == Order::time_slowest) return;
+  store_.emplace(SeriesBoxes{Order::time_slowest, frames, input.parts * Index{sizeof(float)}},
+                 input.voxels(), mask, room);
 }
 
 Sink PendingSeries::sink() {
-  if (is_direct()) return {.write = std::bind_front(&io::ImageWriter::write_at, &writer_)};
-  if (!file_) return {memory_.data<float>()};
-  return {.write = [this](Index first, std::span<const float> values) {
-    file_->write_at(first * Index{sizeof(float)}, std::as_bytes(values));
+  if (!store_) return {.write = std::bind_front(&io::ImageWriter::write_at, &writer_)};
+  if (store_->whole() != nullptr) return {reinterpret_cast<float*>(store_->whole())};
+  return {.write = [&store = *store_](Index first, std::span<const float> values) {
+    store.write(first * Index{sizeof(float)}, std::as_bytes(values));
   }};
 }
 
 io::ImageWriter PendingSeries::finish(Context& ctx, const Progress& progress) {
-  if (is_direct()) return std::move(writer_);
+  if (!store_) return std::move(writer_);
+  const SeriesStore& store = *store_;
+  const auto* const whole = reinterpret_cast<const float*>(store.whole());
   const Index frame = input_.voxels() * input_.parts, size = frame * frames_;
   const bool reversed = input_.order == Order::time_fastest;
   // Enough for every thread to compress a few blocks, and whole frames if they must be reordered.
-  const Index wanted = Index{ctx.threads()} << 18;
+  const Index wanted = Index{ctx.threads()} << 19;
   const Index piece = lesser(reversed ? round_up(wanted, frame) : wanted, size);
-  std::vector<float> buffer(file_ || reversed ? piece : 0);
+  std::vector<float> buffer(whole == nullptr || reversed ? piece : 0);
   for (Index first = 0; first < size; first += piece) {
     if (progress) progress("writing", static_cast<double>(first) / size);
     const auto append = [&] {
       const Index count = lesser(piece, size - first);
-      std::span<const float> values(file_ ? buffer.data() : memory_.data<float>() + first, count);
-      if (file_) {
-        file_->read_at(first * Index{sizeof(float)},
-                       std::as_writable_bytes(std::span(buffer).first(count)));
+      std::span<const float> values(whole != nullptr ? whole + first : buffer.data(), count);
+      if (whole == nullptr) {
+        constexpr Index least = 1 << 16;  // values that are worth a thread
+        on_task_threads(ceil_div(count, least), [&](Index i) {
+          const auto part = std::span(buffer).subspan(i * least, lesser(least, count - i * least));
+          store.read((first + i * least) * Index{sizeof(float)}, std::as_writable_bytes(part));
+        });
       }
       if (reversed) {
         on_task_threads(count / frame, [&](Index i) {

@@ -4,10 +4,10 @@
 #include <optional>
 
 #include "plait/io/image_writer.hpp"
-#include "plait/io/scratch_file.hpp"
+#include "plait/local/jobs/series_store.hpp"
 #include "plait/local/progress.hpp"
 #include "plait/local/series.hpp"
-#include "plait/runtime/host_buffer.hpp"
+#include "plait/runtime/context.hpp"
 
 namespace plait::local {
 
@@ -30,30 +30,24 @@ std::vector<T> reverse_axes(std::span<const T> values, const std::array<Index, 3
 }
 
 /// A series of results on its way to a file. It arrives in slabs; unless the file takes those as
-/// they come, it waits in memory, or else in a scratch file, to be written frame by frame.
+/// they come, it waits in a store, to be written frame by frame.
 class PendingSeries {
  public:
-  /// Takes at most `memory` bytes.
-  PendingSeries(io::ImageWriter writer, const Series& input, Index frames, Index memory,
-                const std::filesystem::path& scratch_folder);
+  /// The results are 0 outside `mask`, if there is one.
+  PendingSeries(io::ImageWriter writer, const Series& input, Index frames,
+                std::span<const std::uint8_t> mask, const SeriesStore::Room& room);
 
-  Index bytes_held() const { return bytes_held_; }
+  Index bytes_held() const { return store_ ? store_->bytes_held() : 0; }
   /// Valid while this lives, unmoved.
   Sink sink();
   /// Writes what is waiting, and returns the writer, for `commit`.
   io::ImageWriter finish(Context& ctx, const Progress& progress);
 
  private:
-  bool is_direct() const {
-    return writer_.takes_any_order() && input_.order == Order::time_slowest;
-  }
-
   io::ImageWriter writer_;
   Series input_;
   Index frames_;
-  Index bytes_held_ = 0;
-  HostBuffer memory_;
-  std::optional<io::ScratchFile> file_;
+  std::optional<SeriesStore> store_;  // empty if the file takes them as they come
 };
 
 /// Lends the calling task's threads to io.

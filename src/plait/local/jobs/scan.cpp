@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <future>
 
 #include "plait/io/mask.hpp"
 #include "plait/local/jobs/pending_series.hpp"
@@ -14,8 +13,6 @@ namespace plait::local {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr Index inflated_piece = 8 << 20;
 
 // What the choice of device assumes, from an H100 beside 16 Xeon cores.
 constexpr double cuda_start_seconds = 0.3;
@@ -154,7 +151,8 @@ bool Scan::gpu_would_be_faster(double cpu_seconds_per_voxel) const {
   return starting + bytes / upload_rate < voxels * (cpu_seconds_per_voxel + cleaning) / threads;
 }
 
-Context& Scan::start(double cpu_seconds_per_voxel, const fs::path& scratch_folder) {
+Context& Scan::start(double cpu_seconds_per_voxel, std::span<const std::uint8_t> needed,
+                     const fs::path& scratch_folder) {
   ContextOptions options{.device = options_.device, .threads = options_.threads};
   options.timeline = options_.timeline;
   if (source_.series.memory == Memory::device) {
@@ -174,42 +172,49 @@ Context& Scan::start(double cpu_seconds_per_voxel, const fs::path& scratch_folde
   if (!header_.compressed) {
     if (file_) source_.read = std::bind_front(&io::SeriesReader::read_at, &*file_);
     open();
-  } else if (options_.buffer != nullptr) {
-    std::future<void> opened = std::async(std::launch::async, open);
-    inflate(nullptr, scratch_folder, [] {});  // other jobs keep the other threads busy
-    opened.get();
-  } else if (options.device == Device::cpu || options_.contexts != nullptr) {
-    open();
-    inflate(context_.get(), scratch_folder, [] {});
-  } else {
-    Context starter({.device = Device::cpu, .threads = 1, .timeline = options.timeline});
-    Context reader(
-        {.device = Device::cpu, .threads = options.threads, .timeline = options.timeline});
-    const Task started = starter.on_host("start the GPU", open);
-    const auto check_start = [&] { with_own_errors([&] { started.wait(); }); };
-    inflate(&reader, scratch_folder, [&] {
-      if (started.done()) check_start();
-    });
-    check_start();
+    return *context_;
   }
+  // Every slab needs the last frame, so all is inflated first.
+  Series& series = source_.series;
+  SeriesStore& store = inflated_.emplace(
+      SeriesBoxes{series.order, series.length(), series.element_bytes()}, series.voxels(), needed,
+      SeriesStore::Room{memory_left() / 4 * 3, scratch_folder, options_.buffer});
+  set_aside(store.bytes_held());
+  series.data = store.whole();
+  if (series.data == nullptr) source_.read = std::bind_front(&SeriesStore::read, &store);
+
+  const bool one_of_many = options_.buffer != nullptr;  // other jobs keep the other threads busy
+  if (options.device == Device::cpu ||
+      (options_.contexts != nullptr && options_.contexts->has_gpu())) {
+    open();
+    inflate(one_of_many ? nullptr : context_.get(), store, [] {});
+    return *context_;
+  }
+  Context starter({.device = Device::cpu, .threads = 1, .timeline = options.timeline});
+  std::optional<Context> reader;
+  if (!one_of_many) {
+    reader.emplace(ContextOptions{
+        .device = Device::cpu, .threads = options.threads, .timeline = options.timeline});
+  }
+  const Task started = starter.on_host("start the GPU", open);
+  const auto check_start = [&] { with_own_errors([&] { started.wait(); }); };
+  inflate(reader ? &*reader : nullptr, store, [&] {
+    if (started.done()) check_start();
+  });
+  check_start();
   return *context_;
 }
 
-void Scan::inflate(Context* ctx, const fs::path& scratch_folder,
-                   const std::function<void()>& now_and_then) {
+void Scan::inflate(Context* ctx, SeriesStore& store, const std::function<void()>& now_and_then) {
   io::SeriesReader& file = file_.value();  // NOLINT(bugprone-unchecked-optional-access)
   const Index bytes = source_.series.bytes();
-  // Every slab needs the last frame, so all is inflated first: into memory, or else into a file.
-  const bool fits = bytes <= memory_left() / 4 * 3;
-  const Index capacity = fits ? bytes : 2 * inflated_piece;
-  std::byte* const memory =
-      (fits && options_.buffer != nullptr ? *options_.buffer : inflated_).reserve(capacity);
-  if (fits) {
-    source_.series.data = memory;
-    set_aside(bytes);
-  } else {
-    source_.read = std::bind_front(&io::ScratchFile::read_at, &spilled_.emplace(scratch_folder));
-  }
+  const bool in_place = store.whole() != nullptr;
+  // One that is copied at once should still be in the cache.
+  const Index inflated_piece = in_place ? 8 << 20 : ctx != nullptr ? 4 << 20 : 1 << 20;
+  const Index capacity =
+      in_place ? bytes : lesser(bytes, (ctx != nullptr ? 3 : 1) * inflated_piece);
+  const HostBuffer passing(in_place ? 0 : capacity);
+  std::byte* const memory = in_place ? store.whole() : passing.data();
   const Index pieces = ceil_div(bytes, inflated_piece);
   const auto piece = [&](Index number) {
     const Index offset = number * inflated_piece;
@@ -225,7 +230,7 @@ void Scan::inflate(Context* ctx, const fs::path& scratch_folder,
       before(number);
       const std::span values(memory + piece(number).begin, piece(number).size());
       file.read_next(values);
-      if (spilled_) spilled_->append(values);
+      if (!in_place) store.write(number * inflated_piece, values);
     }
   } else {
     const Array<std::byte> buffer = ctx->borrow(memory, capacity);
@@ -235,10 +240,13 @@ void Scan::inflate(Context* ctx, const fs::path& scratch_folder,
           item.label, [&](auto to) { file.read_next(span_of(to)); },
           buffer.write(piece(item.number)));
     });
-    if (!fits) {
-      pipeline.serial("spill", [&](const Item& item) {
+    if (!in_place) {
+      pipeline.parallel("store", [&](const Item& item) {
         return ctx->on_host(
-            item.label, [&](auto from) { spilled_->append(span_of(from)); },
+            item.label,
+            [&, offset = item.number * inflated_piece](auto from) {
+              store.write(offset, span_of(from));
+            },
             buffer.read(piece(item.number)));
       });
     } else if (ctx->threads() > 1) {
@@ -255,7 +263,6 @@ void Scan::inflate(Context* ctx, const fs::path& scratch_folder,
     run_items(pipeline, pieces, before);
   }
   file.finish();
-  if (!fits) inflated_ = {};
 }
 
 RunSummary Scan::summary() const {

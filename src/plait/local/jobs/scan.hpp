@@ -3,9 +3,9 @@
 
 #include <memory>
 
-#include "plait/io/scratch_file.hpp"
 #include "plait/io/series_reader.hpp"
 #include "plait/local/jobs/job.hpp"
+#include "plait/local/jobs/series_store.hpp"
 
 namespace plait::local {
 
@@ -37,8 +37,9 @@ class Scan {
   const Source& source() const { return source_; }
 
   /// Chooses the device and starts it while a compressed file is inflated, past the budget into a
-  /// file in `scratch_folder`.
-  Context& start(double cpu_seconds_per_voxel, const std::filesystem::path& scratch_folder);
+  /// file in `scratch_folder`. Voxels that are not `needed` may then read as 0.
+  Context& start(double cpu_seconds_per_voxel, std::span<const std::uint8_t> needed,
+                 const std::filesystem::path& scratch_folder);
 
   // The rest holds after `start`.
 
@@ -56,8 +57,7 @@ class Scan {
   std::vector<T> in_series_order(std::vector<T> x_fastest) const;
   void read_masks(const ScanFiles& files);
   bool gpu_would_be_faster(double cpu_seconds_per_voxel) const;
-  void inflate(Context* ctx, const std::filesystem::path& scratch_folder,
-               const std::function<void()>& now_and_then);
+  void inflate(Context* ctx, SeriesStore& store, const std::function<void()>& now_and_then);
 
   RunOptions options_;
   std::optional<io::SeriesReader> file_;
@@ -69,8 +69,7 @@ class Scan {
   Source source_;
   double repetition_seconds_ = 0;
   Index working_memory_ = 0;
-  GrowingBuffer inflated_;
-  std::optional<io::ScratchFile> spilled_;
+  std::optional<SeriesStore> inflated_;
   std::shared_ptr<Context> context_;
 };
 

@@ -19,14 +19,19 @@ __global__ void list(const __grid_constant__ Slab slab, const __grid_constant__ 
   if (strip.has(place)) patches.list(Warp{}, slab, plan, strip, place);
 }
 
-__global__ void write_strips(const __grid_constant__ Slab slab, RowFormat format) {
-  write_strip(Warps<block_warps>{}, slab, format, slab.strips[blockIdx.x]);
+__global__ void write_strip(const __grid_constant__ Slab slab, RowFormat format) {
+  const Strip strip = slab.strips[blockIdx.x];
+  // Neighbouring threads lie along whichever of x and time is nearer in memory.
+  const bool along_x = slab.out.strides[0] < slab.out.frame_stride;
+  const int place = along_x ? threadIdx.x % Strip::width : threadIdx.x / warp_size;
+  const int first = along_x ? threadIdx.x / Strip::width : threadIdx.x % warp_size;
+  if (strip.has(place)) write_series(slab, format, strip, place, first, warp_size);
 }
 
 }  // namespace
 
 void write_strips_on_gpu(Stream stream, const Slab& slab, const RowFormat& format) {
-  write_strips<<<slab.strip_count, block_warps * warp_size, 0, stream>>>(slab, format);
+  write_strip<<<slab.strip_count, block_warps * warp_size, 0, stream>>>(slab, format);
 }
 
 void clear_on_gpu(Stream stream, const Slab& slab) {

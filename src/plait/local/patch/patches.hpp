@@ -131,41 +131,23 @@ PLAIT_INLINE void clear_line(const Crew& crew, const Slab& slab, Index line, int
   for (Index i = crew.rank; i < count; i += Crew::size) start[i] = 0;
 }
 
-/// Writes the series of a strip's centres as they were prepared.
-template <class Crew>
-PLAIT_INLINE void write_strip(const Crew& crew, const Slab& slab, const RowFormat& format,
-                              const Strip& strip) {
+/// Writes every `step`th value of a centre's series as it was prepared, and with value 0 its count.
+PLAIT_INLINE void write_series(const Slab& slab, const RowFormat& format, const Strip& strip,
+                               int place, int first, int step) {
   const SeriesOut out = slab.out;
-  // Members lie along whichever of x and time is nearer in memory.
-  const int across = Crew::size > 1 && out.strides[0] < out.frame_stride ? Strip::width : 1;
-  // So few frames that their lines stay in a CPU's cache from one place to the next.
-  constexpr int stretch = 8 * Crew::size;
-  const float* rows[Strip::width] = {};
-  RowScale scales[Strip::width];
-  for (int place = crew.rank % across; place < Strip::width; place += across) {
-    if (!strip.has(place)) continue;
-    const int x = strip.x + place, row = slab.row_at(x, strip.y, strip.z);
-    rows[place] = slab.ring.series<float>(row), scales[place] = format.scale(slab.ring, row);
-    if (crew.rank < across)
-      slab.output(count_map, x, strip.y, strip.z) = slab.ring.norms[row] > 0 ? 1 : 0;
-  }
-  float* const start = out.at(strip.x, strip.y, strip.z);
-  for (int first = 0; first < format.length; first += stretch) {
-#ifndef __CUDA_ARCH__
-    for (int t = first + 4 * stretch; t < lesser(first + 5 * stretch, format.length); ++t) {
-      __builtin_prefetch(start + t * out.frame_stride, 1, 2);
-    }
-#endif
-    for (int place = crew.rank % across; place < Strip::width; place += across) {
-      const int end = rows[place] != nullptr ? lesser(first + stretch, format.length) : 0;
-      for (int t = first + crew.rank / across; t < end; t += Crew::size / across) {
-        out.put(start + place * out.strides[0] + t * out.frame_stride, 0,
-                scales[place].mean[0] + scales[place].length * rows[place][t]);
-      }
-    }
+  const int x = strip.x + place, row = slab.row_at(x, strip.y, strip.z);
+  const float* const values = slab.ring.series<float>(row);
+  const RowScale scale = format.scale(slab.ring, row);
+  if (first == 0) slab.output(count_map, x, strip.y, strip.z) = slab.ring.norms[row] > 0 ? 1 : 0;
+  float* const start = out.at(x, strip.y, strip.z);
+  for (int t = first; t < format.length; t += step) {
+    out.put(start + t * out.frame_stride, 0, scale.mean[0] + scale.length * values[t]);
   }
 }
 
+/// The same for all values of all the strips' centres.
+template <SimdLevel level>
+void write_strips(const Slab& slab, const RowFormat& format, Range strips);
 void write_strips_on_gpu(Stream stream, const Slab& slab, const RowFormat& format);
 void clear_on_gpu(Stream stream, const Slab& slab);
 void list_on_gpu(Stream stream, const Slab& slab, const PatchPlan& plan, const Patches& patches);

@@ -1,5 +1,5 @@
 // Rows on the CPU, a voxel in each lane.
-#include "plait/local/patch/rows.hpp"
+#include "plait/local/patch/patches.hpp"
 #include "plait/local/sweep/pack_gather.hpp"
 
 namespace plait::local {
@@ -90,6 +90,44 @@ class RowPack {
   Moments moments_[lanes][2];
 };
 
+constexpr int places_at_once = lanes < Strip::width ? lanes : Strip::width;
+
+/// Some places of a strip, from `left` on. Those with no centre get 0.
+void write_places(const Slab& slab, const RowFormat& format, const Strip& strip, int left) {
+  const SeriesOut out = slab.out;
+  const int places = lesser(slab.xs.end - strip.x - left, places_at_once), length = format.length;
+  const bool in_squares = out.strides[0] == 1;  // floats, with time slowest
+  float* const start = out.at(strip.x + left, strip.y, strip.z);
+  const float* rows[places_at_once] = {};
+  RowScale scales[places_at_once] = {};
+  for (int i = 0; i < places; ++i) {
+    if (!strip.has(left + i)) continue;
+    write_series(slab, format, strip, left + i, 0, in_squares ? length : 1);
+    const int row = slab.row_at(strip.x + left + i, strip.y, strip.z);
+    rows[i] = slab.ring.series<float>(row), scales[i] = format.scale(slab.ring, row);
+  }
+  for (int first = 0; in_squares && places > 0 && first < length; first += lanes) {
+    Floats square[lanes] = {};
+    PLAIT_UNROLL
+    for (int i = 0; i < places_at_once; ++i) {
+      if (rows[i] == nullptr) continue;
+      const auto values = load<Floats>(rows[i] + first);
+      square[i] = to_floats(scales[i].mean[0] + scales[i].length * to_doubles<0>(values),
+                            scales[i].mean[0] + scales[i].length * to_doubles<1>(values));
+    }
+    transpose(square);
+    for (int t = 0; t < lesser(lanes, length - first); ++t) {
+      float* const to = start + (first + t) * out.frame_stride;
+      __builtin_prefetch(to + 2 * lanes * out.frame_stride, 1, 2);
+      if (places == places_at_once) {
+        __builtin_memcpy(to, &square[t], sizeof(float) * places_at_once);
+      } else {
+        for (int i = 0; i < places; ++i) to[i] = square[t][i];
+      }
+    }
+  }
+}
+
 }  // namespace
 
 template <>
@@ -99,6 +137,15 @@ void prepare_rows<this_level>(const Intake& intake, const RowFormat& format, Ran
     RowPack pack(intake, format, {first, lesser(first + lanes, slots.end)},
                  reinterpret_cast<Floats*>(memory));
     io::visit_type(intake.type, [&]<class Stored>(Stored) { pack.prepare<Stored>(); });
+  }
+}
+
+template <>
+void write_strips<this_level>(const Slab& slab, const RowFormat& format, Range strips) {
+  for (const Strip* strip = slab.strips + strips.begin; strip < slab.strips + strips.end; ++strip) {
+    for (int place = 0; place < Strip::width; place += places_at_once) {
+      write_places(slab, format, *strip, place);
+    }
   }
 }
 

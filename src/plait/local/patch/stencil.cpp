@@ -15,10 +15,11 @@ std::vector<Offset> offsets_of(const std::vector<Run>& runs) {
 Stencil::Stencil(const std::vector<Run>& runs, bool moves_inward, TableStore& store)
     : slides(moves_inward) {
   neighbours = store.add(offsets_of(runs));
+  const auto sides = reach_of(runs);
+  reach = {static_cast<int>(sides[0]), static_cast<int>(sides[1]), static_cast<int>(sides[2])};
   std::vector<Term> list;
   int start = 0;
   for (const Run& run : runs) {
-    reach = {std::max(reach.x, run.half), std::max(reach.y, run.dy), std::max(reach.z, run.dz)};
     for (int x = -run.half; x < Strip::width + run.half; ++x) {
       list.push_back({{x, run.dy, run.dz}, run.half, start + run.half, true});
     }

@@ -31,7 +31,7 @@ Layout::Layout(const Context& ctx, const Source& source, const Analysis& analysi
     : needs(analysis.needs()),
       on_gpu(ctx.has_gpu() && needs.has_gpu_code),
       runs(stored_runs(source.series, scope.neighbourhood)),
-      geometry{stored_grid(source.series), {}, scope.mask, scope.centres, needs.slides},
+      geometry{stored_grid(source.series), reach_of(runs), scope.mask, scope.centres, needs.slides},
       used_bytes(round_up(needs.row_bytes, Ring::alignment)),
       // On the CPU an odd number of cache lines, so that rows spread over the cache's sets.
       pitch(on_gpu ? used_bytes : used_bytes | Ring::alignment),
@@ -40,10 +40,6 @@ Layout::Layout(const Context& ctx, const Source& source, const Analysis& analysi
       thread_bytes(
           round_up(greater(needs.thread_bytes, cleaning_thread_bytes(source)), Ring::alignment)) {
   const Series& series = source.series;
-  for (const Run& run : runs) {
-    auto& [x, y, z] = geometry.reach;
-    x = greater(x, run.half), y = greater(y, run.dy), z = greater(z, run.dz);
-  }
   const Index in_memory = on_gpu             ? ctx.device_budget()
                           : scope.memory > 0 ? scope.memory
                                              : available_memory() / 4 * 3;
