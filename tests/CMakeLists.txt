@@ -11,6 +11,7 @@ function(plait_add_tests name library)
 endfunction()
 
 add_subdirectory(flow)
+add_subdirectory(fuzz)
 add_subdirectory(io)
 add_subdirectory(local)
 add_subdirectory(patterns)

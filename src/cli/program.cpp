@@ -14,6 +14,24 @@ namespace {
 constexpr int failure = 1;
 constexpr int bad_usage = 2;
 
+constexpr const char* out_of_memory =
+    "plait: out of memory; try a smaller volume or, for an analysis, a lower --memory\n";
+
+/// The runtime's own threads cannot go on without memory. No output has its name by then.
+void say_why_if_memory_ends_the_process() {
+  static const std::terminate_handler usual = std::set_terminate([] {
+    try {
+      if (std::current_exception()) throw;
+    } catch (const std::bad_alloc&) {
+      std::fputs(out_of_memory, stderr);
+      std::_Exit(failure);
+    } catch (...) {
+      usual();
+    }
+    usual();
+  });
+}
+
 int run(int argc, char** argv) {
   using namespace plait::cli;
   CLI::App app("Neighbourhood analyses of 4D volumes, and gas flow, on the GPU or on CPU threads.",
@@ -53,6 +71,7 @@ int run(int argc, char** argv) {
 
 int plait::cli::run_program(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then fails the write, like a full disk
+  say_why_if_memory_ends_the_process();
   try {
     const int status = run(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
@@ -65,7 +84,7 @@ int plait::cli::run_program(int argc, char** argv) {
     std::signal(interruption.signal, SIG_DFL);
     std::raise(interruption.signal);
   } catch (const std::bad_alloc&) {
-    plait::cli::say("out of memory; try a smaller volume or, for an analysis, a lower --memory");
+    std::fputs(out_of_memory, stderr);
   } catch (const std::exception& error) {
     plait::cli::say(error.what());
   }

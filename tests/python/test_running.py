@@ -149,17 +149,19 @@ def test_a_gpu_that_is_not_there_raises():
         plait.reho(DATA, device="gpu")
 
 
-def test_a_forked_child_can_call():
-    script = """
-import os, signal
-data = np.random.default_rng(0).random((20, 20, 20, 30))
-w = plait.reho(data, device="cpu", threads=2)
+def test_a_forked_child_can_call_and_end_and_its_parent_go_on(device):
+    script = f"""
+import os, signal, sys
+data = np.random.default_rng(0).random((40, 40, 40, 100))
+def call(device):
+    return plait.pca(data, radius=2, device=device, threads=2)
+share = call("{device}")
 if os.fork() == 0:
-    signal.alarm(5)
-    os._exit(0 if np.array_equal(plait.reho(data, device="cpu", threads=2), w) else 1)
-print(os.wait()[1])
+    signal.alarm(30)
+    sys.exit(0 if np.allclose(call("auto"), share, atol=1e-5) else 1)
+print(os.wait()[1], np.array_equal(call("{device}"), share))
 """
-    assert printed(PRELUDE + script) == "0\n"
+    assert printed(PRELUDE + script) == "0 True\n"
 
 
 def test_the_tutorial_runs(tmp_path, monkeypatch):

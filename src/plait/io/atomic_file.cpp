@@ -61,10 +61,16 @@ void AtomicFile::check_target(const fs::path& path, bool force) {
 AtomicFile::AtomicFile(const fs::path& path, bool force, Staging staging)
     : temporary_(stage(path, force, staging)), force_(force) {}
 
-void AtomicFile::commit() {
+void AtomicFile::finish() {
+  if (temporary_.file().descriptor() < 0) return;
   if (force_ && name_is_taken(path())) flush();
-  const fs::path& staged = temporary_.ensure_name();
+  temporary_.ensure_name();
   temporary_.file().close();
+}
+
+void AtomicFile::commit() {
+  finish();
+  const fs::path& staged = temporary_.ensure_name();
   const int code = force_ ? error_of(std::rename(staged.c_str(), path().c_str()))
                           : rename_unless_taken(staged, path());
   temporary_.remove_name();

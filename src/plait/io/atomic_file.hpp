@@ -24,7 +24,9 @@ class AtomicFile {
   }
   void reserve(std::int64_t bytes) { temporary_.file().reserve(bytes); }
   void flush() { temporary_.file().flush(); }
-  /// It is flushed first if it replaces a file, so that a power cut leaves one or the other.
+  /// Does all of `commit` that a full disk can stop. A file that will replace another is flushed,
+  /// so that a power cut leaves one of them.
+  void finish();
   void commit();
 
   /// Throws the FileError that the constructor would, without creating anything.

@@ -54,7 +54,7 @@ void compress(std::span<const std::byte> in, std::vector<std::byte>& out) {
 }  // namespace
 
 Deflater::Deflater(AtomicFile& file) : file_(&file) {
-  // Deflate, from Unix, with no name or time, so that equal images give equal files.
+  // Deflate, from Unix, with no name or time.
   constexpr std::uint8_t header[] = {0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3};
   file_->append(std::as_bytes(std::span(header)));
 }

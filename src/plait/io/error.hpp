@@ -16,4 +16,8 @@ class FileError : public std::runtime_error {
 /// The way out for any damaged input.
 inline constexpr const char* fetch_again = "copy or download the file again";
 
+inline FileError changed_while_read(const std::filesystem::path& path) {
+  return {path, "changed while it was being read", "wait for what writes it to end"};
+}
+
 }  // namespace plait::io

@@ -87,6 +87,11 @@ File::~File() {
 
 std::int64_t File::size() const { return status_of(*this).st_size; }
 
+std::int64_t File::time_written() const {
+  const timespec time = status_of(*this).st_mtim;
+  return time.tv_sec % 1'000'000'000 * 1'000'000'000 + time.tv_nsec;
+}
+
 std::int64_t File::read_at(std::int64_t offset, std::span<std::byte> out) const {
   std::int64_t done = 0;
   while (done < std::ssize(out)) {

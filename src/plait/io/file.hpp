@@ -24,6 +24,7 @@ class File {
   int descriptor() const { return descriptor_; }
   const std::filesystem::path& path() const { return path_; }
   std::int64_t size() const;
+  std::int64_t time_written() const;
 
   /// Returns the count of bytes read, which is short only at the file's end. Thread-safe.
   std::int64_t read_at(std::int64_t offset, std::span<std::byte> out) const;

@@ -89,6 +89,7 @@ ImageFile::ImageFile(fs::path path, Complex complex) : path_(std::move(path)) {
     voxels_ = std::make_unique<ByteReader>(image, FileName(image).gz ? -1 : end);
     refuse_if_placeholder(voxels_->first_bytes(longest_header), image);
   }
+  time_written_ = voxels_->file().time_written();
   header_.compressed = voxels_->compressed();
   data_bytes_ = end - header_.data_offset;
   const std::int64_t least_size = header_.compressed ? end / best_deflate_ratio : end;
@@ -130,6 +131,12 @@ void ImageFile::read_next_scaled(std::span<double> out) {
 
 void ImageFile::finish() {
   if (voxels_->read_to_end() < header_.data_offset + data_bytes_) refuse_as_short();
+  if (!header_.compressed) check_unchanged();  // gzip has its CRC
+}
+
+void ImageFile::check_unchanged() const {
+  const File& file = voxels_->file();
+  if (file.time_written() != time_written_) throw changed_while_read(file.path());
 }
 
 std::vector<double> ImageFile::read_scaled() {

@@ -34,6 +34,8 @@ class ImageFile {
 
   /// Unscaled voxels, `byte_offset` past the first. Uncompressed files only. Thread-safe.
   void read_at(std::int64_t byte_offset, std::span<std::byte> out) const;
+  /// Throws if the voxels' file has been written to since it was opened. `finish` does so too.
+  void check_unchanged() const;
 
   /// The next voxels in the file's order, unscaled.
   void read_next(std::span<std::byte> out);
@@ -54,6 +56,7 @@ class ImageFile {
   std::vector<std::filesystem::path> files_;
   Header header_;
   std::unique_ptr<ByteReader> voxels_;
+  std::int64_t time_written_ = 0;
   std::int64_t data_bytes_ = 0;
   std::int64_t next_ = 0;  // bytes of voxels that read_next has delivered
 };

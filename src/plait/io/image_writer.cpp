@@ -32,6 +32,8 @@ class ImageWriter::Part {
 
   void finish() {
     if (deflater_) deflater_->finish();
+    deflater_.reset();
+    file_.finish();
   }
 
  private:
@@ -91,12 +93,16 @@ void ImageWriter::write_at(std::int64_t first, std::span<const float> values) {
   std::atomic_ref(values_left_) -= std::ssize(values);
 }
 
-void ImageWriter::commit() {
+void ImageWriter::finish() {
   if (values_left_ != 0) {
     throw std::logic_error(fmt::format("ImageWriter::commit: {} values are missing", values_left_));
   }
   voxels_->finish();
   if (pair_header_) pair_header_->finish();
+}
+
+void ImageWriter::commit() {
+  finish();
   voxels_->file().commit();
   if (!pair_header_) return;
   // The header comes last, so whoever finds it finds the voxels too.

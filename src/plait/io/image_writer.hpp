@@ -31,7 +31,9 @@ class ImageWriter {
   bool takes_any_order() const;
   /// Values from number `first` on, each once. Thread-safe.
   void write_at(std::int64_t first, std::span<const float> values);
-  /// Throws std::logic_error unless every value has been written.
+  /// Does all of `commit` that a full disk can stop. Throws std::logic_error unless every value has
+  /// been written.
+  void finish();
   void commit();
 
  private:

@@ -139,6 +139,8 @@ void SeriesReader::read_at(std::int64_t byte_offset, std::span<std::byte> out) c
   open_->read_at(byte_offset, out);
 }
 
+void SeriesReader::check_unchanged() const { open_->check_unchanged(); }
+
 void SeriesReader::read_next(std::span<std::byte> out) {
   if (!joined()) return open_->read_next(out);
   const std::int64_t size = size_of(header_.type);
@@ -173,7 +175,7 @@ void SeriesReader::open_next() {
   const Header& header = open_.emplace(path, complex_).header();
   if (grid_shape(header) != grid_shape(header_) || header.parts != header_.parts ||
       frame_count(header, path) != frames_[opened_]) {
-    throw FileError(path, "changed while it was being read", "wait for what writes it to end");
+    throw changed_while_read(path);
   }
   ++opened_;
   unread_ = data_bytes(header) / size_of(header.type);

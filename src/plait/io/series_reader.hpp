@@ -31,6 +31,8 @@ class SeriesReader {
 
   /// Only if the header does not say `compressed`. Thread-safe.
   void read_at(std::int64_t byte_offset, std::span<std::byte> out) const;
+  /// After the last of those.
+  void check_unchanged() const;
   void read_next(std::span<std::byte> out);
   /// Reads to the end. Until this returns, voxels from a gzip file are unchecked.
   void finish();

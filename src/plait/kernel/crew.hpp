@@ -12,11 +12,6 @@ struct Solo {
   static constexpr int rank = 0, row = 0, column = 0;
 
   PLAIT_INLINE void sync() const {}
-  /// Calls `function(crew)` with as few members as have no barrier between them, then waits.
-  template <class Function>
-  PLAIT_INLINE void in_brief(const Function& function) const {
-    function(*this);
-  }
   template <class T>
   PLAIT_INLINE T sum(const T& value) const {
     return value;
@@ -38,12 +33,6 @@ struct Warps {
   static constexpr int size = warps * warp_size, rows = warps, columns = warp_size;
 
   __device__ void sync() const { warps == 1 ? __syncwarp() : __syncthreads(); }
-
-  template <class Function>
-  __device__ __forceinline__ void in_brief(const Function& function) const {
-    if (row == 0) function(Warps<1>{});
-    sync();
-  }
 
   /// Every member gets the same bits.
   template <class T>
@@ -98,11 +87,6 @@ __device__ __forceinline__ void add_matrix_product(double (&sums)[2][2], double 
 
 /// Where row i starts in a triangle that is stored row by row, each up to its diagonal.
 PLAIT_INLINE constexpr int triangle(int i) { return i * (i + 1) >> 1; }
-
-/// The row of a triangle's entry, for those below 2^21.
-PLAIT_INLINE int row_of_entry(int entry) {
-  return (static_cast<int>(std::sqrt(static_cast<float>(8 * entry + 1))) - 1) / 2;
-}
 
 /// Calls `function(i, j)` for each j <= i < side, on one member.
 template <class Crew, class Function>

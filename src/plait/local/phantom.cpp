@@ -106,9 +106,10 @@ std::vector<float> make_phantom(Context& ctx, const PhantomOptions& options) {
 void write_phantom(Context& ctx, const std::filesystem::path& path, const PhantomOptions& options,
                    bool force, const Progress& progress) {
   io::check_output(path, {}, force);
-  const Phantom phantom(options);
+  local::check_shape(options.shape);
   io::ImageWriter writer(path, {options.shape.begin(), options.shape.end()},
                          io::axis_aligned_space({3, 3, 3}, 2), force);
+  const Phantom phantom(options);
   const Index part = lesser(phantom.size(), 4 << 20);
   const Array<float> buffers = ctx.array<float>({part, 2});
   const auto box_of = [&](const Item& item) {

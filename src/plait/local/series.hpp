@@ -75,7 +75,8 @@ struct Sink {
   Order order = Order::time_slowest;  // of time against the voxels
   Memory memory = Memory::host;
   std::function<void(Index first, std::span<const float> values)> write;
-  bool wide = false;  // `data` is really doubles
+  bool wide = false;                // `data` is really doubles
+  bool one_thread_is_best = false;  // for `write`, as where a file takes one write at a time
 };
 
 }  // namespace plait

@@ -77,6 +77,10 @@ void Context::wait_for_array(ArrayState* array) {
   core_->wait_for(array);
 }
 
+std::shared_ptr<void> Context::pin(const void* memory, Index bytes) {
+  return has_gpu() && bytes > 0 ? core_->gpu()->pin(const_cast<void*>(memory), bytes) : nullptr;
+}
+
 std::shared_ptr<ArrayState> Context::create_array(void* memory, const Box& box, Index element_size,
                                                   Origin origin, bool read_only, bool pinned) {
   return core_->create_array(memory, box, element_size, origin, read_only, pinned);

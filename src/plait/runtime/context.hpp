@@ -103,6 +103,10 @@ class Context {
     return make_array<T>(nullptr, extents, detail::Origin::owned, options.pinned);
   }
 
+  /// Page-locks the caller's memory until the handle is dropped, so that later borrows of it are
+  /// copied without staging. The handle is null if there is no GPU, or the system refuses.
+  [[nodiscard]] std::shared_ptr<void> pin(const void* memory, Index bytes);
+
   /// The caller's host memory. Tasks may use it until the next wait, which brings results back.
   template <class T>
   Array<T> borrow(T* memory, const Extents& extents) {

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "plait/runtime/context.hpp"
 #include "plait/runtime/errors.hpp"
 
 namespace plait {
@@ -28,6 +29,10 @@ void HostBuffer::Release::operator()(void* memory) const {
   } else {
     std::free(memory);
   }
+}
+
+void GrowingBuffer::pin(Context& ctx) {
+  if (!pinned_) pinned_ = ctx.pin(buffer_.data(), capacity_);
 }
 
 }  // namespace plait

@@ -30,21 +30,26 @@ class HostBuffer {
   std::unique_ptr<void, Release> memory_{nullptr, Release{0}};
 };
 
+class Context;
+
 /// A HostBuffer for one use after another.
 class GrowingBuffer {
  public:
   /// What it held is lost.
   std::byte* reserve(Index bytes) {
     if (bytes > capacity_) {
-      buffer_ = {}, capacity_ = 0;
+      pinned_ = {}, buffer_ = {}, capacity_ = 0;
       buffer_ = HostBuffer(bytes), capacity_ = bytes;
     }
     return buffer_.data();
   }
+  /// Until it grows.
+  void pin(Context& ctx);
 
  private:
   HostBuffer buffer_;
   Index capacity_ = 0;
+  std::shared_ptr<void> pinned_;
 };
 
 }  // namespace plait

@@ -62,6 +62,18 @@ detail::GroupLimits detail::read_group_limits(const std::string& root) {
   return limits;
 }
 
+Index detail::spare_address_space() {
+  Index bytes = Index{1} << 62;
+  for (const auto& [resource, field] : {std::pair{RLIMIT_AS, 0}, std::pair{RLIMIT_DATA, 5}}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur < rlim_t{1} << 62) {
+      const auto pages_used = static_cast<Index>(number_in("/proc/self/statm", field));
+      bytes =
+          lesser(bytes, static_cast<Index>(limit.rlim_cur) - pages_used * sysconf(_SC_PAGESIZE));
+    }
+  }
+  return bytes;
+}
+
 int available_threads() {
   int threads = tbb::info::default_concurrency();  // follows the affinity mask
   tighten(threads, static_cast<int>(std::ceil(own_limits().cpus)));
@@ -75,14 +87,7 @@ Index available_memory() {
     if (Index kib = 0; word == "MemAvailable:" && info >> kib) tighten(bytes, kib * 1024);
   }
   tighten(bytes, own_limits().memory);
-  // Some schedulers cap the address space instead. Half of the rest is for stacks and heaps.
-  for (const auto& [resource, field] : {std::pair{RLIMIT_AS, 0}, std::pair{RLIMIT_DATA, 5}}) {
-    if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur < rlim_t{1} << 62) {
-      const auto used =
-          static_cast<Index>(number_in("/proc/self/statm", field)) * sysconf(_SC_PAGESIZE);
-      tighten(bytes, greater((static_cast<Index>(limit.rlim_cur) - used) / 2, 1));
-    }
-  }
+  tighten(bytes, greater(detail::spare_address_space() / 2, 1));  // the rest is for threads
   return bytes;
 }
 

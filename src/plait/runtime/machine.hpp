@@ -34,6 +34,9 @@ struct GroupLimits {
   Index memory = 0;
 };
 
+/// Bytes left under `ulimit -v` and `-d`, by which some schedulers limit memory.
+Index spare_address_space();
+
 /// Reads /proc/self/cgroup and /sys/fs/cgroup below `root`.
 GroupLimits read_group_limits(const std::string& root = "/");
 

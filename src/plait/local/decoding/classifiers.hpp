@@ -56,10 +56,10 @@ class PatchClassifier {
     for (int f = 0; f < plan_.samples.folds.size; ++f) {
       const Round<Crew> round{crew, slab, patches, first, f, slab.tables[plan_.samples.folds][f]};
       crew.sync();
+      const Fitting kind = given == Fitting::any ? fitting_of(plan_) : given;
       for (int j = crew.rank; j < side_; j += Crew::size) means_[j] = entry(f, j, Plan::mean_at);
-      crew.sync();
-      if (const Fitting kind = given == Fitting::any ? fitting_of(plan_) : given;
-          kind != Fitting::each_labelling) {
+      kind == Fitting::ridge ? load_shifts(round, 0, weights_) : crew.sync();
+      if (kind != Fitting::each_labelling) {
         ridge(round, kind == Fitting::ridge_permuted);
         continue;
       }
@@ -142,23 +142,37 @@ class PatchClassifier {
     matrix_.template factorise<rows>(crew, ridge);
   }
 
+  /// Factorises, and replaces the weights by the solutions for them.
   template <class Crew>
-  PLAIT_INLINE void solve_weights(const Crew& crew) const {
-    crew.in_brief(
-        [&](const auto& few) { matrix_.template solve<false>(few, weights_, pitch_, pitch_); });
+  PLAIT_INLINE void solve_weights(const Crew& crew, V ridge) const {
+    // As rows of the matrix's padding, they come out of the factorisation half solved.
+    const bool as_rows = size_ + pitch_ <= side_;
+    for (int j = crew.rank; as_rows && j < size_ + pitch_; j += Crew::size) {
+      for (int k = 0; j < size_ && k < pitch_; ++k)
+        matrix_(size_ + k, j) = weights_[j * pitch_ + k];
+      if (j >= size_) matrix_(j, j) = all_lanes<V>(1e250);
+    }
+    factorise(crew, ridge);
+    if (!as_rows) return matrix_.template solve<false>(crew, weights_, pitch_, pitch_);
+    for (int j = crew.rank; j < size_; j += Crew::size) {
+      for (int k = 0; k < pitch_; ++k) weights_[j * pitch_ + k] = matrix_.factor(size_ + k, j);
+    }
+    crew.sync();
+    matrix_.template solve_backwards<false>(crew, weights_, pitch_, pitch_);
   }
 
   /// Scores are scaled to add up to 1, which changes no prediction.
   template <class Crew>
   PLAIT_INLINE void ridge(const Round<Crew>& round, bool permuted) const {
     gather(round, [](int, int, V scatter) { return scatter; });
-    factorise(round.crew, all_lanes<V>(plan_.penalty));
-    if (permuted) return test_all_labellings(round);
+    if (permuted) {
+      factorise(round.crew, all_lanes<V>(plan_.penalty));
+      return test_all_labellings(round);
+    }
     for (int k = round.crew.rank; k < pitch_; k += Crew::size) {
       biases_[k] = all_lanes<V>(class_size(round, k, 0) / round.fold.training_size);
     }
-    load_shifts(round, 0, weights_);
-    solve_weights(round.crew);
+    solve_weights(round.crew, all_lanes<V>(plan_.penalty));
     test<false>(round, 0);
   }
 
@@ -180,10 +194,9 @@ class PatchClassifier {
         [&](int lane) { return greater(round.patches.centre(round.first + lane).count, 1); });
     // Classes with no spread leave only rounding errors, which the ridge must outweigh.
     const V spread = greatest(plan_.penalty * crew.sum(trace), 1e-11 * crew.sum(total));
-    factorise(crew, greatest(spread / count, all_lanes<V>(1e-100)));
     for (int i = crew.rank; i < side_ * pitch_; i += Crew::size) weights_[i] = shifts_[i];
     crew.sync();
-    solve_weights(crew);
+    solve_weights(crew, greatest(spread / count, all_lanes<V>(1e-100)));
     for (int k = crew.rank; k < pitch_; k += Crew::size) {
       V distance{};
       for (int j = 0; j < side_; ++j)

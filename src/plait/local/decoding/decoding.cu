@@ -29,7 +29,7 @@ __global__ void extend(const __grid_constant__ Intake intake, const __grid_const
 }
 
 template <class Plan, bool in_shared, Fitting kind = Fitting::any>
-__global__ void __launch_bounds__(Crew::size, kind == Fitting::ridge            ? 7
+__global__ void __launch_bounds__(Crew::size, kind == Fitting::ridge            ? 6
                                               : kind == Fitting::each_labelling ? 5
                                                                                 : 3)
     decode(const __grid_constant__ Slab slab, const __grid_constant__ Plan plan,

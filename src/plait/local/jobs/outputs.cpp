@@ -182,6 +182,9 @@ void Outputs::write(const std::vector<Map>& maps,
       files.emplace_back(path, options.force).append(std::as_bytes(std::span(text)));
     }
   }
+  scan_.check_unchanged();
+  for (io::ImageWriter& image : images) image.finish();
+  for (io::AtomicFile& file : files) file.finish();
   if (options.progress) options.progress("writing", 1);  // the last chance to stop
   for (io::ImageWriter& image : images) image.commit();
   for (io::AtomicFile& file : files) file.commit();

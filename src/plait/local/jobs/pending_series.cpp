@@ -7,13 +7,18 @@ namespace plait::local {
 PendingSeries::PendingSeries(io::ImageWriter writer, const Series& input, Index frames,
                              std::span<const std::uint8_t> mask, const SeriesStore::Room& room)
     : writer_(std::move(writer)), input_(input), frames_(frames) {
-  if (writer_.takes_any_order() && input.order == Order::time_slowest) return;
+  // A slab of a long series has a few kilobytes of each frame, which a file takes slowly.
+  const bool is_long =
+      frames > 4000 && input.voxels() * frames * input.parts * Index{sizeof(float)} <= room.memory;
+  if (writer_.takes_any_order() && input.order == Order::time_slowest && !is_long) return;
   store_.emplace(SeriesBoxes{Order::time_slowest, frames, input.parts * Index{sizeof(float)}},
                  input.voxels(), mask, room);
 }
 
 Sink PendingSeries::sink() {
-  if (!store_) return {.write = std::bind_front(&io::ImageWriter::write_at, &writer_)};
+  if (!store_)
+    return {.write = std::bind_front(&io::ImageWriter::write_at, &writer_),
+            .one_thread_is_best = true};
   if (store_->whole() != nullptr) return {reinterpret_cast<float*>(store_->whole())};
   return {.write = [&store = *store_](Index first, std::span<const float> values) {
     store.write(first * Index{sizeof(float)}, std::as_bytes(values));

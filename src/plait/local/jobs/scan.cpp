@@ -188,20 +188,21 @@ Context& Scan::start(double cpu_seconds_per_voxel, std::span<const std::uint8_t>
       (options_.contexts != nullptr && options_.contexts->has_gpu())) {
     open();
     inflate(one_of_many ? nullptr : context_.get(), store, [] {});
-    return *context_;
+  } else {
+    Context starter({.device = Device::cpu, .threads = 1, .timeline = options.timeline});
+    std::optional<Context> reader;
+    if (!one_of_many) {
+      reader.emplace(ContextOptions{
+          .device = Device::cpu, .threads = options.threads, .timeline = options.timeline});
+    }
+    const Task started = starter.on_host("start the GPU", open);
+    const auto check_start = [&] { with_own_errors([&] { started.wait(); }); };
+    inflate(reader ? &*reader : nullptr, store, [&] {
+      if (started.done()) check_start();
+    });
+    check_start();
   }
-  Context starter({.device = Device::cpu, .threads = 1, .timeline = options.timeline});
-  std::optional<Context> reader;
-  if (!one_of_many) {
-    reader.emplace(ContextOptions{
-        .device = Device::cpu, .threads = options.threads, .timeline = options.timeline});
-  }
-  const Task started = starter.on_host("start the GPU", open);
-  const auto check_start = [&] { with_own_errors([&] { started.wait(); }); };
-  inflate(reader ? &*reader : nullptr, store, [&] {
-    if (started.done()) check_start();
-  });
-  check_start();
+  if (one_of_many && series.data != nullptr) options_.buffer->pin(*context_);
   return *context_;
 }
 
@@ -263,6 +264,10 @@ void Scan::inflate(Context* ctx, SeriesStore& store, const std::function<void()>
     run_items(pipeline, pieces, before);
   }
   file.finish();
+}
+
+void Scan::check_unchanged() const {
+  if (file_ && !header_.compressed) file_->check_unchanged();
 }
 
 RunSummary Scan::summary() const {

@@ -49,6 +49,8 @@ class Scan {
   Scope scope(const Neighbourhood& neighbourhood) const {
     return {neighbourhood, mask_, centres_, working_memory_, options_.progress};
   }
+  /// Throws io::FileError if the file was written to while its slabs were read.
+  void check_unchanged() const;
   /// All that a summary says of the device and the frames.
   RunSummary summary() const;
 

@@ -83,14 +83,16 @@ PairPlan::PairPlan(const std::vector<Run>& runs, const std::vector<Segment>& spa
   bricks = store.add(corners);
   brick_places = store.add(places);
 
-  places.clear();
+  std::vector<Entry> triangle;
   const std::vector<Offset> offsets = offsets_of(runs);
   for (auto i = offsets.begin(); i != offsets.end(); ++i) {
     for (auto j = offsets.begin(); j <= i; ++j) {
-      places.push_back(differences.place_of(j->x - i->x, j->y - i->y, j->z - i->z));
+      triangle.push_back({differences.place_of(j->x - i->x, j->y - i->y, j->z - i->z),
+                          static_cast<std::int16_t>(i - offsets.begin()),
+                          static_cast<std::int16_t>(j - offsets.begin())});
     }
   }
-  entry_places = store.add(places);
+  entries = store.add(triangle);
 }
 
 void multiply_pairs_on_cpu(const Slab& slab, const PairPlan& plan, SimdLevel level) {

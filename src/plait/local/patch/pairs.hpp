@@ -20,6 +20,11 @@ struct Segment {
 };
 
 struct PairPlan {
+  struct alignas(8) Entry {
+    int place;  // among the products that are kept with neighbour i
+    std::int16_t i, j;
+  };
+
   PairPlan() = default;
   /// With several segments, the product for each is over all the others.
   PairPlan(const std::vector<Run>& runs, const std::vector<Segment>& spans, const RowFormat& format,
@@ -32,7 +37,7 @@ struct PairPlan {
   Table<Segment> segments;
   Table<Offset> bricks;     // where the partners' lie, from the own brick
   Table<int> brick_places;  // for each pair of each, where its product goes, or -1
-  Table<int> entry_places;  // the same for each entry of a Gram matrix's triangle
+  Table<Entry> entries;     // of a Gram matrix's triangle
   int count = 0;
   int parts = 1;
   int part_shift = 0;  // floats, from a row to the series times -i
@@ -65,11 +70,17 @@ class PairKeeper {
   PLAIT_INLINE void finish(const PairPlan& plan) const {
     if (plan.segments.size == 1) return;
     each([&](int, Real* place) {
-      Real total = 0;
-      for (Index i = 0; i < plan.segments.size; ++i) total += place[i * plan.count];
-      for (Index i = 0; i < plan.segments.size; ++i) {
-        place[i * plan.count] = total - place[i * plan.count];
+      constexpr int held = 12;  // products that are loaded at once
+      const int layers = plan.segments.size;
+      Real first[held], total = 0;
+      PLAIT_UNROLL
+      for (int i = 0; i < held; ++i) total += first[i] = i < layers ? place[i * plan.count] : 0;
+      for (Index i = held; i < layers; ++i) total += place[i * plan.count];
+      PLAIT_UNROLL
+      for (int i = 0; i < held; ++i) {
+        if (i < layers) place[i * plan.count] = total - first[i];
       }
+      for (Index i = held; i < layers; ++i) place[i * plan.count] = total - place[i * plan.count];
     });
   }
 
@@ -113,10 +124,10 @@ class PairSources {
   template <class E, class Crew, class Function>
   PLAIT_INLINE void gather(const Crew& crew, const Slab& slab, const PairPlan& plan, int segment,
                            const V* scales, const Function& function) const {
-    const int* const places = slab.tables[plan.entry_places];
-    const int count = plan.count, entries = triangle(size_);
-    const auto product = [&](const Source& source, int entry, V scale) {
-      const int place = places[entry] + segment * count;
+    const PairPlan::Entry* const entries = slab.tables[plan.entries];
+    const int count = plan.count, size = triangle(size_);
+    const auto product = [&](const Source& source, PairPlan::Entry entry, V scale) {
+      const int place = entry.place + segment * count;
       return each_part<E>([&](int part) {
         const V value =
             each_lane<V>([&](int lane) { return source.in[lane][place + part * count]; });
@@ -127,22 +138,21 @@ class PairSources {
       for (int i = 0; i < size_; ++i) {
         const Source source = products_[i];
         for (int j = 0; j <= i; ++j)
-          function(i, j, product(source, triangle(i) + j, scales[i] * scales[j]));
+          function(i, j, product(source, entries[triangle(i) + j], scales[i] * scales[j]));
       }
     } else {
       constexpr int ahead = 4;  // loads in flight
-      for (int first = crew.rank; first < entries; first += ahead * Crew::size) {
-        int is[ahead], js[ahead];
+      for (int first = crew.rank; first < size; first += ahead * Crew::size) {
+        PairPlan::Entry at[ahead];
         E found[ahead];
         PLAIT_UNROLL
         for (int k = 0; k < ahead; ++k) {
-          const int entry = least(first + k * Crew::size, entries - 1);
-          const int i = is[k] = row_of_entry(entry), j = js[k] = entry - triangle(i);
-          found[k] = product(products_[i], entry, scales[i] * scales[j]);
+          at[k] = entries[least(first + k * Crew::size, size - 1)];
+          found[k] = product(products_[at[k].i], at[k], scales[at[k].i] * scales[at[k].j]);
         }
         PLAIT_UNROLL
         for (int k = 0; k < ahead; ++k) {
-          if (first + k * Crew::size < entries) function(is[k], js[k], found[k]);
+          if (first + k * Crew::size < size) function(at[k].i, at[k].j, found[k]);
         }
       }
     }

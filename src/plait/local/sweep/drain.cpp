@@ -90,7 +90,7 @@ void Drain::pass_on(const View<const float>& buffer, Range lines) const {
   for (const Piece& piece : pieces) {
     const Box from = boxes_.of({piece.in_buffer, piece.in_buffer + piece.voxels});
     const Box to = boxes_.of({piece.in_volume, piece.in_volume + piece.voxels});
-    parallel_for({0, from[1].size()}, [&](Range rows) {
+    const auto pass_rows = [&](Range rows) {
       for (Index row = rows.begin; row < rows.end; ++row) {
         const std::span values(&buffer(from[0].begin, from[1].begin + row), from[0].size());
         const Index offset = to[0].begin + (to[1].begin + row) * sink_stride;
@@ -100,7 +100,9 @@ void Drain::pass_on(const View<const float>& buffer, Range lines) const {
           std::ranges::copy(values, sink_.data + offset);
         }
       }
-    });
+    };
+    const Range rows{0, from[1].size()};
+    sink_.one_thread_is_best ? pass_rows(rows) : parallel_for(rows, pass_rows);
   }
 }
 

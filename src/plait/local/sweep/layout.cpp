@@ -64,15 +64,19 @@ Layout::Layout(const Context& ctx, const Source& source, const Analysis& analysi
       Feed::depth * ((buffered ? series_bytes : 0) + (on_gpu ? analysis.gpu_intake_bytes(1) : 0));
   if (source.cleaner) {
     const Series cleaned = source.analysed();
-    costs.intake_bytes_per_voxel += Feed::depth * cleaned.length() * cleaned.element_bytes() +
-                                    (on_gpu ? source.cleaner->plan().room() * 8 : 0);
+    costs.intake_bytes_per_voxel +=
+        Feed::depth * (cleaned.length() * cleaned.element_bytes() +
+                       (on_gpu ? source.cleaner->plan().room() * 8 : 0));
   }
   if (Drain::holds_results(sink, on_gpu)) {
     costs.result_bytes_per_voxel = Drain::depth * needs.frames * series.parts * (sink.wide ? 8 : 4);
   }
-  costs.largest_intake = greater(lesser(step_bytes(on_gpu, ctx.threads(), source) / series_bytes,
-                                        ample / costs.ring_bytes_per_voxel),
-                                 16);
+  // A GPU cleans each series on one thread, so a step must have many, however long they are.
+  const Index fewest = on_gpu && source.cleaner ? 2048 : 16;
+  costs.largest_intake =
+      greater(lesser(greater(step_bytes(on_gpu, ctx.threads(), source) / series_bytes, fewest),
+                     ample / costs.ring_bytes_per_voxel),
+              16);
   if (source.read && scope.memory > 0) {
     costs.largest_intake =
         std::clamp<Index>(scope.memory / (2 * Feed::depth * series_bytes), 1, costs.largest_intake);

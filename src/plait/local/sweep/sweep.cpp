@@ -65,11 +65,12 @@ class TileSweep {
     if (cleaner_ == nullptr) return;
     for (const TilePlan::Step& step : plan.steps) columns_ = greater(columns_, step.slots.size());
     columns_ = round_up(columns_, 16) | 16;  // an odd number of cache lines
-    for (Array<std::byte>& buffer : cleaned_) {
-      buffer = ctx.array<std::byte>(columns_ * series_.length() * series_.element_bytes());
+    for (int i = 0; i < Feed::depth; ++i) {
+      cleaned_[i] = ctx.array<std::byte>(columns_ * series_.length() * series_.element_bytes());
+      // A step has too few series to fill a GPU, so several are cleaned at once.
+      cleaning_rooms_[i] =
+          layout.on_gpu ? ctx.array<std::byte>(columns_ * cleaner_->plan().room() * 8) : workspace_;
     }
-    cleaning_room_ =
-        layout.on_gpu ? ctx.array<std::byte>(columns_ * cleaner_->plan().room() * 8) : workspace_;
   }
 
   Task clean(const Item& item, const Feed& feed) {
@@ -87,7 +88,8 @@ class TileSweep {
                      : clean_on_cpu(intake, cleaner_->plan(), out);
     };
     return on_device(item, clean, feed.bytes_of(item, step.voxels),
-                     voxel_of_slot_.read(indexed() ? step.slots : Range{}), cleaning_room_.write(),
+                     voxel_of_slot_.read(indexed() ? step.slots : Range{}),
+                     cleaning_rooms_[item.number % Feed::depth].write(),
                      shared_.cleaning_tables.read(), cleaned_[item.number % Feed::depth].write());
   }
 
@@ -282,7 +284,7 @@ class TileSweep {
   Array<const std::int32_t> slot_of_voxel_, voxel_of_slot_;
   Array<const Strip> strips_;
   Index columns_ = 0;  // of the cleaned series
-  Array<std::byte> cleaned_[Feed::depth], cleaning_room_;
+  Array<std::byte> cleaned_[Feed::depth], cleaning_rooms_[Feed::depth];
 };
 
 }  // namespace

@@ -179,6 +179,8 @@ void TilePlan::list_strips(const SweepGeometry& geometry) {
   constexpr Index brick = 4;
   const Index height = region[1].size();
   int count = 0;
+  strips.reserve(lesser(ceil_div(centres[0].size(), Strip::width) * centres[1].size() * grid[2],
+                        steps.back().slots.end));
   const auto add = [&](Index x, Index y, Index z) {
     const Index voxel = x + grid[0] * (y + grid[1] * z);
     const Index places = lesser(centres[0].end - x, Strip::width);

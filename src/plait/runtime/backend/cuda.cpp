@@ -203,15 +203,25 @@ class CudaGpu final : public Gpu {
       // Pinning huge pages is several times faster, and other CUDA calls wait while it lasts.
       const auto buffer = std::make_shared<HostBuffer>(bytes);
       for (Index i = 0; i < bytes; i += 4096) buffer->data()[i] = {};
-      if (cudaHostRegister(buffer->data(), bytes,
-                           cudaHostRegisterPortable | cudaHostRegisterMapped) == cudaSuccess) {
-        return {buffer->data(), [buffer](void* memory) { cudaHostUnregister(memory); }};
+      if (const std::shared_ptr<void> pinned = pin(buffer->data(), bytes)) {
+        struct Both {
+          std::shared_ptr<void> memory, pinned;  // which ends first
+        };
+        return {std::make_shared<Both>(Both{buffer, pinned}), buffer->data()};
       }
-      cudaGetLastError();  // not every system can
     }
     void* memory = nullptr;
     check(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped));
     return {memory, Destroy<cudaFreeHost>{}};
+  }
+
+  std::shared_ptr<void> pin(void* memory, Index bytes) override {
+    if (cudaHostRegister(memory, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped) ==
+        cudaSuccess) {
+      return {memory, Destroy<cudaHostUnregister>{}};
+    }
+    cudaGetLastError();  // not every system can
+    return {};
   }
 
   bool is_pinned(const void* memory, Index bytes) override {

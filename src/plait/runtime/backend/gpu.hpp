@@ -73,6 +73,8 @@ class Gpu {
 
   /// Host memory that kernels and the copy engines reach directly.
   virtual std::shared_ptr<void> allocate_pinned(Index bytes) = 0;
+  /// Makes other memory so, until the handle is dropped. Null if it cannot.
+  virtual std::shared_ptr<void> pin(void* /*memory*/, Index /*bytes*/) { return {}; }
   virtual bool is_pinned(const void* memory, Index bytes) = 0;
   virtual bool is_device_memory(const void* memory) = 0;
 

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <deque>
@@ -7,6 +9,7 @@
 #include <vector>
 
 #include "plait/runtime/backend/threads.hpp"
+#include "plait/runtime/errors.hpp"
 
 namespace plait::detail {
 namespace {
@@ -14,14 +17,18 @@ namespace {
 class PlainThreads final : public Threads {
  public:
   explicit PlainThreads(int count) : spare_(count - 1) {
-    for (int i = 0; i < count; ++i) threads_.emplace_back([this] { work(); });
+    try {
+      threads_.reserve(count);
+      for (int i = 0; i < count; ++i) threads_.emplace_back([this] { work(); });
+    } catch (const std::exception& error) {
+      stop();
+      throw OutOfMemory(fmt::format(
+          "cannot start {} threads ({}); use fewer, or raise the limits on memory and processes",
+          count, error.what()));
+    }
   }
-  ~PlainThreads() override {
-    for (std::size_t i = 0; i < threads_.size(); ++i) start(nullptr);
-    for (std::thread& thread : threads_) thread.join();
-  }
+  ~PlainThreads() override { stop(); }
 
-  /// An empty job ends the thread that takes it.
   void start(std::function<void()> job) override {
     const std::lock_guard lock(mutex_);
     jobs_.push_back(std::move(job));
@@ -42,7 +49,9 @@ class PlainThreads final : public Threads {
     const std::shared_ptr<void> give_back(nullptr,
                                           [&](void*) { spare_.fetch_add(helpers, relaxed); });
     std::vector<std::future<void>> others;
-    for (Index i = 1; i <= helpers; ++i) others.push_back(std::async(std::launch::async, cover, i));
+    // With both policies, a helper that cannot be started runs on this thread.
+    constexpr auto either = std::launch::async | std::launch::deferred;
+    for (Index i = 1; i <= helpers; ++i) others.push_back(std::async(either, cover, i));
     cover(0);
     for (std::future<void>& other : others) other.get();
   }
@@ -59,16 +68,25 @@ class PlainThreads final : public Threads {
   }
   std::function<void()> next_job() {
     std::unique_lock lock(mutex_);
-    wake_.wait(lock, [&] { return !jobs_.empty(); });
+    wake_.wait(lock, [&] { return !jobs_.empty() || stopping_; });
+    if (jobs_.empty()) return {};
     std::function<void()> job = std::move(jobs_.front());
     jobs_.pop_front();
     return job;
+  }
+  void stop() {
+    std::unique_lock lock(mutex_);
+    stopping_ = true;
+    wake_.notify_all();
+    lock.unlock();
+    for (std::thread& thread : threads_) thread.join();
   }
   void work() {
     while (const std::function<void()> job = next_job()) job();
   }
 
   std::atomic<Index> spare_;
+  bool stopping_ = false;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<std::function<void()>> jobs_;

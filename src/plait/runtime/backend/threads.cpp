@@ -8,11 +8,14 @@
 #include <tbb/task_arena.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
+
+#include "plait/runtime/machine.hpp"
 
 namespace plait::detail {
 namespace {
@@ -82,7 +85,16 @@ void offer_second(RangeFunction function) {
 
 std::unique_ptr<Threads> create_threads(int count) {
   static const pid_t first_user = getpid();
-  return getpid() == first_user ? std::make_unique<TbbThreads>(count) : create_plain_threads(count);
+  // oneTBB starts its threads late, and hangs or ends the process if it then cannot.
+  constexpr Index address_space_per_thread = 256 << 20;  // twice what glibc takes for a heap
+  if (getpid() != first_user || spare_address_space() < count * address_space_per_thread) {
+    return create_plain_threads(count);
+  }
+  if (static std::atomic<int> most_tried = 0; count > most_tried) {
+    create_plain_threads(count);
+    most_tried = count;
+  }
+  return std::make_unique<TbbThreads>(count);
 }
 
 }  // namespace plait::detail

@@ -34,7 +34,7 @@ class Threads {
   };
 };
 
-/// oneTBB's or, in a forked child, where those would hang, plain ones.
+/// oneTBB's, or plain ones where those could hang. Throws OutOfMemory if they cannot be started.
 std::unique_ptr<Threads> create_threads(int count);
 /// Slower to split, but the thread sanitizer can follow them.
 std::unique_ptr<Threads> create_plain_threads(int count);
