@@ -8,12 +8,12 @@
 #include "benchmarks.hpp"
 #include "measure.hpp"
 #include "plait/local/cleaning/cleaner.hpp"
-#include "plait/local/cleaning/residuals.hpp"
 #include "plait/local/components/denoise.hpp"
 #include "plait/local/components/pca.hpp"
 #include "plait/local/correlation/correlation.hpp"
 #include "plait/local/decoding/rsa.hpp"
 #include "plait/local/decoding/searchlight.hpp"
+#include "plait/local/residuals/residuals.hpp"
 
 namespace plait::bench {
 namespace {

@@ -13,7 +13,8 @@
 #include "plait/io/image_writer.hpp"
 #include "plait/io/nifti.hpp"
 #include "plait/io/nifti_layout.hpp"
-#include "plait/local/jobs/pending_series.hpp"
+#include "plait/local/task_threads.hpp"
+#include "plait/runtime/host_buffer.hpp"
 
 namespace plait::bench {
 namespace {

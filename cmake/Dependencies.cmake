@@ -1,4 +1,5 @@
 find_package(Threads REQUIRED)
+message(STATUS "If a library is missing, run ./run once, or install those in docs/building.md")
 find_package(TBB REQUIRED)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)

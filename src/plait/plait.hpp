@@ -2,7 +2,6 @@
 #pragma once
 
 #include "plait/flow/gas/run.hpp"
-#include "plait/local/cleaning/residuals.hpp"
 #include "plait/local/cohort/cohort.hpp"
 #include "plait/local/components/denoise.hpp"
 #include "plait/local/components/pca.hpp"
@@ -13,6 +12,7 @@
 #include "plait/local/jobs/analyses.hpp"
 #include "plait/local/phantom.hpp"
 #include "plait/local/reho/reho.hpp"
+#include "plait/local/residuals/residuals.hpp"
 #include "plait/patterns/divide.hpp"
 #include "plait/patterns/fork_join.hpp"
 #include "plait/patterns/pipeline.hpp"

@@ -291,6 +291,19 @@ def test_what_cannot_be_cleaned_is_refused_with_its_cause(series, tmp_path, opti
     assert set(tmp_path.iterdir()) == before
 
 
+def test_decimal_commas_among_points_are_named(series, tmp_path):
+    (tmp_path / "mixed.tsv").write_text("csf\twm\n" + "0,5\t1,5\n" * 2 + "1.5\t2\n" * (LENGTH - 2))
+    done = plait("clean", series, "out.nii", "--confounds", "mixed.tsv", status=1, cwd=tmp_path)
+    assert 'line 2, column 1: the comma in "0,5"' in done.stderr
+
+
+@pytest.mark.parametrize("shape", [(11, 3, 2, 21), (3, 2, 2, 4100)])
+def test_with_nothing_to_clean_a_series_is_copied_exactly(shape, device, tmp_path):
+    data = np.random.default_rng(2).lognormal(0, 5, shape).astype("f4")
+    plait("clean", save(tmp_path / "in.nii", data), tmp_path / "out.nii", "--device", device)
+    assert np.array_equal(load(tmp_path / "out.nii"), data)
+
+
 @pytest.mark.parametrize(
     "option", ["--detrend=0", "--band=0.01,0.1", "--confounds=confounds.tsv", "--dummy-scans=2"]
 )

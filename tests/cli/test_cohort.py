@@ -289,6 +289,8 @@ def test_a_mistyped_rerun_costs_no_map(root, out, cohort, typo):
     before = output(out, 1).read_bytes()
     cohort(*typo, status=1)
     assert output(out, 1).read_bytes() == before
+    assert "give the options" in cohort(*typo, "--only", "summary", status=1)
+    assert statuses(out) == ["done", "done"]
     assert "2 up to date" in cohort()
 
 

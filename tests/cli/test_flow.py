@@ -1,7 +1,9 @@
 import re
 import signal
+import struct
 import subprocess
 import time
+import zlib
 
 import numpy as np
 import pytest
@@ -117,6 +119,21 @@ def test_an_earlier_run_is_replaced_only_by_force(tmp_path):
     assert files_in(tmp_path) == before
     plait("flow", "sod", tmp_path, *SMALL, "--every", 0, "--force")
     assert sorted(p.name for p in tmp_path.glob("plt*")) == ["plt00000", "plt00001", "plt_notes"]
+
+
+def test_a_checkpoint_of_format_1_resumes(device, tmp_path):
+    """Written from the manual's account: gas of density 2 and pressure 3, moving along x at 0.5."""
+    (tmp_path / "case.toml").write_text(CASE)
+    head = struct.pack("<8sIIqqdqqqd", b"plaitgas", 1, 0x286A531B, 2, 7, 0.095, 11, 5632, 0, 0)
+    leaves = struct.pack("<8i", 0, 0, 0, 0, 0, 1, 0, 0)
+    conserved = np.repeat([2, 1, 0, 3 / 0.4 + 0.25] * 2, 256).astype("<f8").tobytes()
+    body = head + leaves + conserved
+    path = tmp_path / "checkpoint.plait"
+    path.write_bytes(body + struct.pack("<I", zlib.crc32(body)))
+    done = plait("flow", tmp_path / "case.toml", tmp_path, "--resume", "--device", device)
+    assert "time 0.1 after 12 steps" in done.stderr
+    assert (tmp_path / "plt00007").is_dir()
+    assert path.read_bytes()[len(head) : -4] == leaves + conserved
 
 
 def test_a_damaged_checkpoint_is_refused(tmp_path):

@@ -25,8 +25,10 @@ def prefix(tmp_path_factory):
     return folder
 
 
-def test_the_installed_command_runs(prefix):
-    assert run(prefix / "bin/plait", "--version").startswith("plait ")
+def test_the_installed_command_does_the_main_job(prefix, scan, tmp_path):
+    run("env", "-i", "-C", tmp_path, prefix / "bin/plait", "reho", scan, "installed.nii")
+    run(PROGRAM, "reho", scan, tmp_path / "built.nii")
+    assert (tmp_path / "installed.nii").read_bytes() == (tmp_path / "built.nii").read_bytes()
 
 
 @pytest.mark.parametrize("compiler", ["g++", "nvcc"])

@@ -3,10 +3,10 @@
 import contextlib
 import os
 import pty
-import resource
 import signal
 import subprocess
 
+import nibabel
 import numpy as np
 import pytest
 from command import PROGRAM, load, peak_bytes, plait
@@ -59,16 +59,18 @@ def test_many_threads_ranking_long_series_keep_to_the_budget(tmp_path):
     assert np.array_equal(*map(load, maps))
 
 
-def test_an_outlier_at_the_start_of_doubles_costs_no_more_than_elsewhere(tmp_path):
-    def seconds(outlier_at):
-        data = np.random.default_rng(5).normal(size=(300, 30, 30, 30)).T
-        data[..., outlier_at] = 1e12
-        np.save(tmp_path / "in.npy", data)
-        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-        plait("reho", tmp_path / "in.npy", tmp_path / "w.npy", "--force", "--device", "cpu")
-        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
-
-    assert seconds(0) < 3 * seconds(7) + 0.05
+@pytest.mark.parametrize("analysis", [["reho"], ["clean", "--detrend=1"], ["denoise", "--box=3"]])
+def test_of_a_gzipped_scan_only_the_masks_voxels_are_kept(scans, analysis, device, tmp_path):
+    mask = np.zeros(SHAPE[:3], "u1")
+    mask[:9, 50:70, -4:] = mask[40:60, :8, 3:6] = 1
+    np.save(tmp_path / "mask.npy", mask)
+    options = ["--mask", tmp_path / "mask.npy", "--device", device]
+    peak = peak_bytes(*analysis, scans[1], tmp_path / "a.nii.gz", *options)
+    assert device == "gpu" or peak < SCAN_BYTES * (0.4 if analysis == ["reho"] else 1.4)
+    plait(*analysis, scans[0], tmp_path / "b.nii", *options)
+    a, b = (np.asarray(nibabel.load(tmp_path / name).dataobj) for name in ("a.nii.gz", "b.nii"))
+    assert np.array_equal(a, b)
+    assert np.array_equal(a.reshape(*mask.shape, -1, order="F").any(axis=3), mask)
 
 
 def test_a_budget_far_below_the_scan_gives_the_same_map(scans, device, tmp_path):

@@ -1,7 +1,8 @@
 // A quick, seeded stand-in for the fuzzer, and the files with which it has found faults.
 #include <gmock/gmock.h>
 
-#include <cstring>
+#include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "fuzz/readers.hpp"
@@ -68,6 +69,35 @@ TEST_P(EveryReader, AcceptsOrRefusesDamagedFilesAndNeverFailsOtherwise) {
     refused += refusal(GetParam(), *this, bytes).empty() ? 0 : 1;
   }
   EXPECT_GT(refused, 30);
+}
+
+class Findings : public FolderTest {
+ protected:
+  static const Reader& reader(std::string_view name) {
+    return *std::ranges::find(readers(), name, &Reader::name);
+  }
+};
+
+TEST_F(Findings, ACaseThatTheParserAssumesAwayIsRefused) {
+  for (const char* text : {"until = [}]\n", "until = [1,}\n", "[[[x]]]\n", "[=]\n"}) {
+    EXPECT_THAT(refusal(reader("case"), *this, text), ::testing::HasSubstr("line 1")) << text;
+  }
+  std::string deep;
+  for (int i = 0; i < 200'000; ++i) deep += "a.";
+  EXPECT_THAT(refusal(reader("case"), *this, deep + "a = 1"),
+              ::testing::HasSubstr("has a line of"));
+}
+
+TEST_F(Findings, ACheckpointWithAnImpossibleMomentIsRefused) {
+  const std::string sound = reader("checkpoint").samples(*this)[0];
+  const std::pair<int, std::string> changes[] = {{24, bytes_of<std::int64_t>(-1)},
+                                                 {32, bytes_of<double>(NAN)},
+                                                 {32, bytes_of(-1e300)},
+                                                 {40, bytes_of(INT64_MAX)}};
+  for (const auto& [offset, bytes] : changes) {
+    EXPECT_THAT(refusal(reader("checkpoint"), *this, std::string(sound).replace(offset, 8, bytes)),
+                ::testing::HasSubstr("impossible"));
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, EveryReader, ::testing::ValuesIn(readers().begin(), readers().end()),

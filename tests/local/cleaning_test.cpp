@@ -5,8 +5,8 @@
 
 #include "local/algebra.hpp"
 #include "plait/local/cleaning/cleaner.hpp"
-#include "plait/local/cleaning/residuals.hpp"
 #include "plait/local/reho/reho.hpp"
+#include "plait/local/residuals/residuals.hpp"
 #include "support/back_ends.hpp"
 
 namespace plait::test {

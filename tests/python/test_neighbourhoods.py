@@ -37,7 +37,9 @@ def test_batches_hold_each_usable_centres_neighbours(order, device):
     series = np.asarray(SPOILT, order=order)
     options = {"mask": MASK, "box": (5, 3, 1), "batch_size": 70, "device": device}
     offsets = list(itertools.product(range(-2, 3), range(-1, 2), [0]))
-    assert_gathers(list(plait.neighbourhoods(series, **options)), DATA, offsets, 70)
+    batches = list(plait.neighbourhoods(series, **options))
+    assert_gathers(batches, DATA, offsets, 70)
+    assert all(np.array_equal(it.series[:, 0], series[tuple(it.centres.T)]) for it in batches)
 
 
 def test_a_files_series_are_cleaned_and_its_voxel_size_is_used(tmp_path):

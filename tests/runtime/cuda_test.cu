@@ -65,6 +65,22 @@ TEST_P(Loops, RunOnTheContextsDeviceOverTheirRangeAlone) {
   EXPECT_EQ(values, (Words{0, 0, mark, mark, 0}));
 }
 
+TEST_P(Loops, SeeMemoryThatIsPinnedForAsLongAsItsHandleLives) {
+  Rig rig(GetParam());
+  Words values(100'000, 3);
+  const auto is_pinned = [&] {
+    cudaPointerAttributes attributes{};
+    return rig->has_gpu() && cudaPointerGetAttributes(&attributes, values.data()) == cudaSuccess &&
+           attributes.type == cudaMemoryTypeHost;
+  };
+  auto handle = rig->pin(values.data(), std::ssize(values) * sizeof(Word));
+  EXPECT_EQ(is_pinned(), rig->has_gpu());
+  rig->for_each("square", std::ssize(values), Square{}, rig->borrow(values).update());
+  handle.reset();
+  EXPECT_FALSE(is_pinned());
+  EXPECT_EQ(values, Words(100'000, 9));
+}
+
 TEST_P(Loops, CanBeReplayed) {
   Rig rig(GetParam());
   Words values(300, 2);

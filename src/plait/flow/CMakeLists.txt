@@ -2,7 +2,8 @@
 plait_add_simd_sources(flow gas/gas_simd.cpp OPTIONS -ffp-contract=off)
 target_sources(plait PRIVATE
   grid/simulation.cpp grid/tasks.cu grid/tree.cpp
-  gas/case.cpp gas/case_file.cpp gas/checkpoint.cpp gas/gas.cpp gas/picture.cpp gas/plot_file.cpp gas/run.cpp)
+  gas/case.cpp gas/case_file.cpp gas/checkpoint.cpp gas/folder.cpp gas/gas.cpp
+  gas/picture.cpp gas/plot_file.cpp gas/run.cpp)
 target_include_directories(plait SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 set_source_files_properties(gas/gas.cpp gas/case.cpp TARGET_DIRECTORY plait PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 if(PLAIT_HAS_CUDA)

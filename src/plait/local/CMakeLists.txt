@@ -5,17 +5,17 @@ plait_add_simd_sources(local
 
 target_sources(plait PRIVATE
   maps.cpp neighbourhood.cpp phantom.cpp
-  cleaning/butterworth.cpp cleaning/cleaner.cpp cleaning/confounds.cpp cleaning/residuals.cpp
+  cleaning/butterworth.cpp cleaning/cleaner.cpp cleaning/confounds.cpp
   cohort/bids.cpp cohort/cohort.cpp cohort/record.cpp cohort/summary.cpp
-  jobs/analyses.cpp jobs/context_cache.cpp jobs/job.cpp jobs/outputs.cpp jobs/pending_series.cpp
-  jobs/scan.cpp jobs/series_store.cpp
+  jobs/analyses.cpp jobs/context_cache.cpp jobs/inflate.cpp jobs/job.cpp jobs/outputs.cpp
+  jobs/pending_series.cpp jobs/scan.cpp jobs/series_store.cpp
   results/map_page.cpp results/mean_image.cpp results/picture.cpp results/standardise.cpp
   components/components.cpp components/denoise.cpp components/pca.cpp
   correlation/correlation.cpp
   decoding/rsa.cpp decoding/samples.cpp decoding/searchlight.cpp
   patch/pairs.cpp patch/patch_analysis.cpp patch/stencil.cpp
-  ranks/ranks.cpp reho/reho.cpp
-  sweep/drain.cpp sweep/feed.cpp sweep/layout.cpp sweep/sweep.cpp sweep/tiling.cpp)
+  ranks/ranks.cpp reho/reho.cpp residuals/residuals.cpp
+  sweep/drain.cpp sweep/feed.cpp sweep/input.cpp sweep/layout.cpp sweep/sweep.cpp sweep/tiling.cpp)
 set_source_files_properties(jobs/job.cpp TARGET_DIRECTORY plait
   PROPERTIES COMPILE_DEFINITIONS PLAIT_VERSION="${PROJECT_VERSION}")
 

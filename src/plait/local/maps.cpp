@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plait/local/sweep/sweep.hpp"
+#include "plait/local/scope.hpp"
 
 namespace plait {
 namespace {
@@ -21,7 +21,6 @@ Index centres_of(const Scope& scope, Index voxels) {
 Maps::Maps(std::shared_ptr<const float[]> values, Index voxels, const Scope& scope,
            int min_neighbours)
     : values_(std::move(values)), size_(voxels), least_count_(std::max(min_neighbours, 1)) {
-  static_assert(local::count_map == 0);
   const auto with_at_least = [&](int neighbours) {
     int found = 0;  // as wide as a float, so that the loop vectorises
     for (const float n : count()) found += n >= static_cast<float>(neighbours) ? 1 : 0;

@@ -5,7 +5,7 @@
 
 #include "plait/io/image_writer.hpp"
 #include "plait/io/output.hpp"
-#include "plait/local/jobs/pending_series.hpp"
+#include "plait/local/task_threads.hpp"
 
 namespace plait {
 namespace {

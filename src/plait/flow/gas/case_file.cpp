@@ -2,6 +2,11 @@
 #define TOML_ENABLE_FORMATTERS 0
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
+// toml++ asserts, or else assumes, things that some mistyped files break. Without that it refuses
+// them.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -249,7 +254,14 @@ toml::table parse(const std::filesystem::path& name) try {
     throw io::FileError(name, "is neither a file nor a built-in case",
                         fmt::format("those are {}", fmt::join(built_in_cases(), ", ")));
   }
-  return toml::parse(io::read_text(name));
+  const std::string text = io::read_text(name);
+  constexpr std::size_t longest_line =
+      4000;  // each dot of a key takes toml++ deeper into the stack
+  for (std::size_t at = 0; at < text.size(); at = text.find('\n', at) + 1) {
+    if (text.find('\n', at) - at <= longest_line) continue;
+    throw io::FileError(name, fmt::format("has a line of over {} bytes", longest_line), "break it");
+  }
+  return toml::parse(text);
 } catch (const toml::parse_error& error) {
   throw io::FileError(name,
                       fmt::format("line {}: {}", error.source().begin.line, error.description()),

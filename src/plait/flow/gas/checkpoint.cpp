@@ -75,6 +75,13 @@ Checkpoint read_checkpoint(const std::filesystem::path& path, const Case& proble
   std::uint32_t stored = 0;
   get(std::span(&stored, 1));
   require(stored == found && offset == file.size(), "is damaged");
+  const auto [time, steps, cell_updates, regrids, travelled] = header.moment;
+  const auto within = [](double most, auto... numbers) {
+    return ((numbers >= 0 && numbers <= most) && ...);
+  };
+  require(within(0x1p62, steps, cell_updates, regrids, travelled) && within(0x1p1023, time) &&
+              within(0x1p31, header.outputs),
+          "holds an impossible time or count");
   return result;
 }
 

@@ -15,6 +15,8 @@ void write_plot_file(const std::filesystem::path& path, const Case& problem,
 /// A PNG of density with the blocks outlined; in 3D, of the plane through the middle of z.
 void write_picture(const std::filesystem::path& path, const Grid& grid, const Snapshot& snapshot);
 
+inline constexpr int most_outputs = 99'999;  // their numbers have five digits
+
 struct Checkpoint {
   Snapshot snapshot;
   Index outputs = 0;  // written so far

@@ -1,24 +1,16 @@
 #include "plait/flow/gas/run.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <charconv>
 #include <cmath>
 
-#include "plait/flow/gas/outputs.hpp"
+#include "plait/flow/gas/folder.hpp"
 #include "plait/flow/grid/tree.hpp"
-#include "plait/io/file.hpp"
 #include "plait/runtime/machine.hpp"
 
 namespace plait::flow {
 namespace {
-
-namespace fs = std::filesystem;
-
-constexpr int most_outputs = 99'999;  // their numbers have five digits
-constexpr const char* checkpoint_name = "checkpoint.plait";
 
 /// Rounded to decimals, so that a run told to end at one of these times steps as a longer one does.
 double next_output(const Case& problem, double now) {
@@ -30,99 +22,6 @@ double next_output(const Case& problem, double now) {
     if (time > now) return time < problem.until * (1 - 1e-12) ? time : problem.until;
   }
 }
-
-bool is_output(const std::string& name) {
-  const auto is_numbered = [&](const std::string& start, const std::string& end) {
-    return name.starts_with(start) && name.size() == start.size() + 5 + end.size() &&
-           name.ends_with(end) &&
-           name.find_first_not_of("0123456789", start.size()) >= start.size() + 5;
-  };
-  return name == checkpoint_name || is_numbered("plt", "") || is_numbered("density", ".png");
-}
-
-/// Writes one moment's files while the next is computed.
-class Folder {
- public:
-  Folder(const Case& problem, const FlowOptions& options, int threads)
-      : problem_(problem), path_(options.folder) {
-    if (path_.empty()) return;
-    std::error_code error;
-    if (!options.resume) fs::create_directories(path_, error);
-    if (error) throw io::system_failure(path_, "be created", error.value());
-    const int descriptor = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0) throw io::system_failure(path_, "be opened", errno);
-    lock_.emplace(descriptor, path_);
-    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-      throw io::FileError(path_, "is being written by another run", "choose another folder");
-    }
-    if (!options.resume && !options.force && !earlier().empty()) {
-      throw io::FileError(path_, "holds an earlier run",
-                          "continue it with --resume, or replace it with --force");
-    }
-    writers_.emplace(ContextOptions{.device = Device::cpu, .threads = threads});
-  }
-
-  void clear() const {
-    for (const fs::path& path : earlier()) fs::remove_all(path);
-  }
-
-  void resume(Simulation& simulation) {
-    const Checkpoint checkpoint = read_checkpoint(path_ / checkpoint_name, problem_);
-    simulation.restore(checkpoint.snapshot);
-    outputs_ = checkpoint.outputs;
-  }
-
-  /// The checkpoint comes last, so that a resumed run writes whatever is missing.
-  void write(const Simulation& simulation, bool with_plots) {
-    if (path_.empty()) return;
-    finish();
-    outputs_ += with_plots ? 1 : 0;
-    moment_ = {simulation.snapshot(), outputs_};
-    writing_ = writers_->on_host("write", [this, with_plots] { write_moment(with_plots); });
-  }
-
-  void finish() {
-    with_own_errors([&] { std::exchange(writing_, {}).wait(); });
-  }
-
-  /// The moment that was last written.
-  Snapshot take_snapshot() { return std::move(moment_.snapshot); }
-
- private:
-  void write_moment(bool with_plots) const {
-    const Index number = moment_.outputs - 1;
-    std::optional<io::AtomicFile> checkpoint;
-    parallel_for({0, with_plots ? 3 : 1}, [&](Range parts) {
-      if (parts.contains(0))
-        checkpoint = stage_checkpoint(path_ / checkpoint_name, problem_, moment_);
-      if (parts.contains(1)) {
-        write_plot_file(path_ / fmt::format("plt{:05}", number), problem_, moment_.snapshot);
-      }
-      if (parts.contains(2)) {
-        write_picture(path_ / fmt::format("density{:05}.png", number), problem_.grid,
-                      moment_.snapshot);
-      }
-    });
-    checkpoint.value().commit();  // NOLINT(bugprone-unchecked-optional-access)
-  }
-
-  std::vector<fs::path> earlier() const {
-    std::vector<fs::path> paths;
-    if (path_.empty()) return paths;
-    for (const auto& entry : fs::directory_iterator(path_)) {
-      if (is_output(entry.path().filename())) paths.push_back(entry.path());
-    }
-    return paths;
-  }
-
-  const Case& problem_;
-  fs::path path_;
-  std::optional<io::File> lock_;
-  Index outputs_ = 0;
-  Checkpoint moment_;
-  Task writing_;
-  std::optional<Context> writers_;  // last, since it waits when destroyed
-};
 
 void check(const Case& problem, const FlowOptions& options) {
   require(problem.until >= 0 && std::isfinite(problem.until), "until must be a time of 0 or more");
@@ -174,9 +73,8 @@ Snapshot run_flow(Context& ctx, const Case& problem, const FlowOptions& options)
     }
     folder.write(simulation, arrived);
   }
-  folder.finish();
+  Snapshot end = folder.finish();
   if (stop) std::rethrow_exception(stop);
-  Snapshot end = folder.take_snapshot();
   return end.leaves.empty() ? simulation.snapshot() : std::move(end);
 }
 

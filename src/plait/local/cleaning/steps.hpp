@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plait/kernel/lanes.hpp"
-#include "plait/local/sweep/slab.hpp"
+#include "plait/local/slab/slab.hpp"
 
 namespace plait::local {
 

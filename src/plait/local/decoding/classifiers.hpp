@@ -53,10 +53,11 @@ class PatchClassifier {
     }
     if (plan_.classifier != Classifier::bayes) sources_.find(crew, slab, patches, first);
     for (int i = crew.rank; i < lanes_in<V> * plan_.pitch(); i += Crew::size) accuracies_[i] = 0;
+    Fitting kind = given;
+    if constexpr (given == Fitting::any) kind = fitting_of(plan_);
     for (int f = 0; f < plan_.samples.folds.size; ++f) {
       const Round<Crew> round{crew, slab, patches, first, f, slab.tables[plan_.samples.folds][f]};
       crew.sync();
-      const Fitting kind = given == Fitting::any ? fitting_of(plan_) : given;
       for (int j = crew.rank; j < side_; j += Crew::size) means_[j] = entry(f, j, Plan::mean_at);
       kind == Fitting::ridge ? load_shifts(round, 0, weights_) : crew.sync();
       if (kind != Fitting::each_labelling) {

@@ -7,19 +7,19 @@
 #include <map>
 
 #include "plait/io/file_name.hpp"
-#include "plait/local/cleaning/residuals.hpp"
 #include "plait/local/components/components.hpp"
 #include "plait/local/components/pca.hpp"
 #include "plait/local/correlation/correlation.hpp"
 #include "plait/local/decoding/rsa.hpp"
 #include "plait/local/jobs/outputs.hpp"
 #include "plait/local/reho/reho.hpp"
+#include "plait/local/residuals/residuals.hpp"
 
 namespace plait {
 namespace {
 
 using local::cpu_seconds_for;
-using local::Outputs;
+using local::JobOutputs;
 using local::Scan;
 
 /// Several files of several frames each are runs.
@@ -85,7 +85,7 @@ double searchlight_operations(double n, const Design& design, const SearchlightO
 RunSummary clean_file(const Job& job, const RunOptions& options) {
   refuse_map_options(job);
   Scan scan(job.input, options);
-  Outputs outputs(job, scan);
+  JobOutputs outputs(job, scan);
   scan.clean(job.cleaning, runs_of(scan));
   const Index length = scan.series().length();
   Context& ctx = outputs.start(cpu_seconds_for(intake_operations * length));
@@ -96,7 +96,7 @@ RunSummary clean_file(const Job& job, const RunOptions& options) {
 
 RunSummary reho_file(const RehoJob& job, const RunOptions& options) {
   Scan scan(job.input, options);
-  Outputs outputs(job, scan);
+  JobOutputs outputs(job, scan);
   const Neighbourhood shape = scan.resolve(job.shape);
   if (job.min_neighbours > shape.size()) {
     throw std::invalid_argument(
@@ -115,7 +115,7 @@ RunSummary reho_file(const RehoJob& job, const RunOptions& options) {
 
 RunSummary correlation_file(const CorrelationJob& job, const RunOptions& options) {
   Scan scan(job.input, options);
-  Outputs outputs(job, scan);
+  JobOutputs outputs(job, scan);
   const Neighbourhood shape = scan.resolve(job.shape);
   const Index n = local::patch_size(scan.series(), shape);
   scan.clean(job.cleaning, runs_of(scan));
@@ -131,7 +131,7 @@ RunSummary correlation_file(const CorrelationJob& job, const RunOptions& options
 
 RunSummary pca_file(const PcaJob& job, const RunOptions& options) {
   Scan scan(job.input, options);
-  Outputs outputs(job, scan, {job.component_output});
+  JobOutputs outputs(job, scan, {job.component_output});
   const Neighbourhood shape = scan.resolve(job.shape);
   const Index n = local::patch_size(scan.series(), shape);
   scan.clean(job.cleaning, runs_of(scan));
@@ -148,7 +148,7 @@ RunSummary denoise_file(const DenoiseJob& job, const RunOptions& options) {
   if (!job.input.centres.empty()) throw std::invalid_argument("denoising's mask picks its centres");
   refuse_map_options(job);
   Scan scan(job.input, options, io::Complex::accepted);
-  Outputs outputs(job, scan, {job.noise_output, job.rank_output}, {job.known_noise});
+  JobOutputs outputs(job, scan, {job.noise_output, job.rank_output}, {job.known_noise});
   const Series series = scan.series();
   DenoiseOptions settings{.extent = job.extent, .mask = scan.mask(), .cut = job.cut};
   if (job.shape) settings.neighbourhood = scan.resolve(*job.shape);
@@ -209,7 +209,7 @@ RunSummary searchlight_file(const SearchlightJob& job, const RunOptions& options
   }
   const std::filesystem::path p_output = p_path(job);
   Scan scan(job.input, options);
-  Outputs outputs(job, scan, {p_output}, {job.labels.path});
+  JobOutputs outputs(job, scan, {p_output}, {job.labels.path});
   const Neighbourhood shape = scan.resolve(job.shape);
   Design design = read_design(job.labels, scan.frames_per_file());
   clean_by_design(scan, job.cleaning, design);
@@ -242,7 +242,7 @@ RunSummary searchlight_file(const SearchlightJob& job, const RunOptions& options
 
 RunSummary rsa_file(const RsaJob& job, const RunOptions& options) {
   Scan scan(job.input, options);
-  Outputs outputs(job, scan, {job.dissimilarities_output}, {job.labels.path, job.model});
+  JobOutputs outputs(job, scan, {job.dissimilarities_output}, {job.labels.path, job.model});
   const Neighbourhood shape = scan.resolve(job.shape);
   Design design = read_design(job.labels, scan.frames_per_file());
   clean_by_design(scan, job.cleaning, design);

@@ -7,6 +7,7 @@
 
 #include "plait/io/atomic_file.hpp"
 #include "plait/io/output.hpp"
+#include "plait/local/jobs/reverse_axes.hpp"
 #include "plait/local/results/map_page.hpp"
 #include "plait/local/results/mean_image.hpp"
 #include "plait/local/results/standardise.hpp"
@@ -16,7 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void check_outputs(Outputs::Paths images, Outputs::Paths texts, Outputs::Paths inputs, bool force) {
+void check_outputs(JobOutputs::Paths images, JobOutputs::Paths texts, JobOutputs::Paths inputs,
+                   bool force) {
   for (auto* paths : {&images, &texts, &inputs}) std::erase(*paths, fs::path());
   for (const fs::path& image : images) io::check_output(image, inputs, force);
   for (const fs::path& text : texts) io::check_file_output(text, inputs, force);
@@ -57,7 +59,7 @@ std::vector<std::uint8_t> analysed_voxels(const Maps& maps) {
 
 }  // namespace
 
-Outputs::Outputs(const Job& job, Scan& scan, const Paths& more, const Paths& more_inputs)
+JobOutputs::JobOutputs(const Job& job, Scan& scan, const Paths& more, const Paths& more_inputs)
     : job_(job), scan_(scan) {
   const ResultOptions& results = job.results;
   if (job.output.empty()) throw std::invalid_argument("the output's name is empty");
@@ -89,18 +91,18 @@ Outputs::Outputs(const Job& job, Scan& scan, const Paths& more, const Paths& mor
                         : fs::absolute(job.output).parent_path();
 }
 
-const Arrays* Outputs::arrays() const {
+const Arrays* JobOutputs::arrays() const {
   const Arrays* given = scan_.options().arrays;
   return given != nullptr && given->take_map ? given : nullptr;
 }
 
-Context& Outputs::start(double cpu_seconds_per_voxel, std::span<const std::uint8_t> needed) {
+Context& JobOutputs::start(double cpu_seconds_per_voxel, std::span<const std::uint8_t> needed) {
   if (needed.empty()) needed = scan_.mask();
   if (!job_.results.report.empty()) needed = {};  // its mean image shows every voxel
   return scan_.start(cpu_seconds_per_voxel, needed, scratch_folder_);
 }
 
-Sink Outputs::sink_for(const fs::path& path, Index frames) {
+Sink JobOutputs::sink_for(const fs::path& path, Index frames) {
   if (path.empty()) return {};
   const Series series = scan_.series();
   if (arrays() != nullptr) return arrays()->sink(path, series, frames);
@@ -113,7 +115,7 @@ Sink Outputs::sink_for(const fs::path& path, Index frames) {
   return pending_->sink();
 }
 
-RunSummary Outputs::finish(const Results& results) {
+RunSummary JobOutputs::finish(const Results& results) {
   const ResultOptions& wanted = job_.results;
   RunSummary summary = scan_.summary();
   summary.voxels = results.maps.voxels();
@@ -157,8 +159,8 @@ RunSummary Outputs::finish(const Results& results) {
   return summary;
 }
 
-void Outputs::write(const std::vector<Map>& maps,
-                    const std::vector<std::pair<fs::path, std::string>>& texts) {
+void JobOutputs::write(const std::vector<Map>& maps,
+                       const std::vector<std::pair<fs::path, std::string>>& texts) {
   const Series series = scan_.series();
   const RunOptions& options = scan_.options();
   std::vector<io::ImageWriter> images;
@@ -190,9 +192,9 @@ void Outputs::write(const std::vector<Map>& maps,
   for (io::AtomicFile& file : files) file.commit();
 }
 
-std::string Outputs::report(const std::string& title, std::span<const float> map, const Maps& maps,
-                            std::span<const std::uint8_t> analysed,
-                            const RunSummary& summary) const {
+std::string JobOutputs::report(const std::string& title, std::span<const float> map,
+                               const Maps& maps, std::span<const std::uint8_t> analysed,
+                               const RunSummary& summary) const {
   const Series series = scan_.series();
   const ResultOptions& wanted = job_.results;
   const std::vector<float> mean = mean_image(scan_.context(), scan_.source(), scan_.memory_left());

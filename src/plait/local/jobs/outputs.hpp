@@ -6,13 +6,13 @@
 
 namespace plait::local {
 
-class Outputs {
+class JobOutputs {
  public:
   using Paths = std::vector<std::filesystem::path>;
 
   /// Checks that the job's outputs and `more` may be written, and are none of its inputs or of
   /// `more_inputs`. Empty paths are skipped.
-  Outputs(const Job& job, Scan& scan, const Paths& more = {}, const Paths& more_inputs = {});
+  JobOutputs(const Job& job, Scan& scan, const Paths& more = {}, const Paths& more_inputs = {});
 
   /// Starts the scan, of which the analysis reads the mask's voxels, or those `needed`.
   Context& start(double cpu_seconds_per_voxel, std::span<const std::uint8_t> needed = {});

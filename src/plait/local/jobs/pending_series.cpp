@@ -1,6 +1,8 @@
 #include "plait/local/jobs/pending_series.hpp"
 
-#include "plait/local/sweep/sweep.hpp"
+#include "plait/local/jobs/reverse_axes.hpp"
+#include "plait/local/sweep/input.hpp"
+#include "plait/local/task_threads.hpp"
 
 namespace plait::local {
 
@@ -60,12 +62,6 @@ io::ImageWriter PendingSeries::finish(Context& ctx, const Progress& progress) {
     with_own_errors([&] { ctx.on_host("write", append).wait(); });
   }
   return std::move(writer_);
-}
-
-void on_task_threads(Index count, const std::function<void(Index)>& function) {
-  parallel_for({0, count}, [&](Range piece) {
-    for (Index i = piece.begin; i < piece.end; ++i) function(i);
-  });
 }
 
 }  // namespace plait::local

@@ -11,24 +11,6 @@
 
 namespace plait::local {
 
-/// Swaps the first and last axes of a grid, whose first is its fastest and whose elements have
-/// `parts` values.
-template <class T>
-std::vector<T> reverse_axes(std::span<const T> values, const std::array<Index, 3>& grid,
-                            int parts = 1) {
-  std::vector<T> result;
-  result.reserve(values.size());
-  for (Index i = 0; i < grid[0]; ++i) {
-    for (Index j = 0; j < grid[1]; ++j) {
-      for (Index k = 0; k < grid[2]; ++k) {
-        const T* element = &values[(i + grid[0] * (j + grid[1] * k)) * parts];
-        result.insert(result.end(), element, element + parts);
-      }
-    }
-  }
-  return result;
-}
-
 /// A series of results on its way to a file. It arrives in slabs; unless the file takes those as
 /// they come, it waits in a store, to be written frame by frame.
 class PendingSeries {
@@ -49,8 +31,5 @@ class PendingSeries {
   Index frames_;
   std::optional<SeriesStore> store_;  // empty if the file takes them as they come
 };
-
-/// Lends the calling task's threads to io.
-void on_task_threads(Index count, const std::function<void(Index)>& function);
 
 }  // namespace plait::local

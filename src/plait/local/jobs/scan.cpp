@@ -6,7 +6,8 @@
 #include <climits>
 
 #include "plait/io/mask.hpp"
-#include "plait/local/jobs/pending_series.hpp"
+#include "plait/local/jobs/inflate.hpp"
+#include "plait/local/jobs/reverse_axes.hpp"
 #include "plait/runtime/machine.hpp"
 
 namespace plait::local {
@@ -183,11 +184,15 @@ Context& Scan::start(double cpu_seconds_per_voxel, std::span<const std::uint8_t>
   series.data = store.whole();
   if (series.data == nullptr) source_.read = std::bind_front(&SeriesStore::read, &store);
 
+  io::SeriesReader& file = file_.value();  // NOLINT(bugprone-unchecked-optional-access)
+  const auto report = [&](double share) {
+    if (options_.progress) options_.progress("reading", share);
+  };
   const bool one_of_many = options_.buffer != nullptr;  // other jobs keep the other threads busy
   if (options.device == Device::cpu ||
       (options_.contexts != nullptr && options_.contexts->has_gpu())) {
     open();
-    inflate(one_of_many ? nullptr : context_.get(), store, [] {});
+    inflate(file, store, one_of_many ? nullptr : context_.get(), report);
   } else {
     Context starter({.device = Device::cpu, .threads = 1, .timeline = options.timeline});
     std::optional<Context> reader;
@@ -197,73 +202,14 @@ Context& Scan::start(double cpu_seconds_per_voxel, std::span<const std::uint8_t>
     }
     const Task started = starter.on_host("start the GPU", open);
     const auto check_start = [&] { with_own_errors([&] { started.wait(); }); };
-    inflate(reader ? &*reader : nullptr, store, [&] {
+    inflate(file, store, reader ? &*reader : nullptr, [&](double share) {
+      report(share);
       if (started.done()) check_start();
     });
     check_start();
   }
   if (one_of_many && series.data != nullptr) options_.buffer->pin(*context_);
   return *context_;
-}
-
-void Scan::inflate(Context* ctx, SeriesStore& store, const std::function<void()>& now_and_then) {
-  io::SeriesReader& file = file_.value();  // NOLINT(bugprone-unchecked-optional-access)
-  const Index bytes = source_.series.bytes();
-  const bool in_place = store.whole() != nullptr;
-  // One that is copied at once should still be in the cache.
-  const Index inflated_piece = in_place ? 8 << 20 : ctx != nullptr ? 4 << 20 : 1 << 20;
-  const Index capacity =
-      in_place ? bytes : lesser(bytes, (ctx != nullptr ? 3 : 1) * inflated_piece);
-  const HostBuffer passing(in_place ? 0 : capacity);
-  std::byte* const memory = in_place ? store.whole() : passing.data();
-  const Index pieces = ceil_div(bytes, inflated_piece);
-  const auto piece = [&](Index number) {
-    const Index offset = number * inflated_piece;
-    return Range{offset % capacity, offset % capacity + lesser(inflated_piece, bytes - offset)};
-  };
-  const auto before = [&](Index number) {
-    now_and_then();
-    if (options_.progress) options_.progress("reading", static_cast<double>(number) / pieces);
-  };
-  const auto span_of = [](auto view) { return std::span(view.data(), view.size()); };
-  if (ctx == nullptr) {
-    for (Index number = 0; number < pieces; ++number) {
-      before(number);
-      const std::span values(memory + piece(number).begin, piece(number).size());
-      file.read_next(values);
-      if (!in_place) store.write(number * inflated_piece, values);
-    }
-  } else {
-    const Array<std::byte> buffer = ctx->borrow(memory, capacity);
-    Pipeline pipeline(*ctx, 4);
-    pipeline.serial("inflate", [&](const Item& item) {
-      return ctx->on_host(
-          item.label, [&](auto to) { file.read_next(span_of(to)); },
-          buffer.write(piece(item.number)));
-    });
-    if (!in_place) {
-      pipeline.parallel("store", [&](const Item& item) {
-        return ctx->on_host(
-            item.label,
-            [&, offset = item.number * inflated_piece](auto from) {
-              store.write(offset, span_of(from));
-            },
-            buffer.read(piece(item.number)));
-      });
-    } else if (ctx->threads() > 1) {
-      // Another thread takes the page faults, just ahead of the data that has really arrived.
-      pipeline.parallel("touch", [&](const Item& item) {
-        const auto touch = [](auto to) {
-          for (Index i = 0; i < to.size(); i += 4096) to.data()[i] = {};
-        };
-        const Index ahead = item.number + 2;
-        return ahead < pieces ? ctx->on_host(item.label, touch, buffer.write(piece(ahead)))
-                              : Task{};
-      });
-    }
-    run_items(pipeline, pieces, before);
-  }
-  file.finish();
 }
 
 void Scan::check_unchanged() const {

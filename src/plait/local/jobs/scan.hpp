@@ -59,7 +59,6 @@ class Scan {
   std::vector<T> in_series_order(std::vector<T> x_fastest) const;
   void read_masks(const ScanFiles& files);
   bool gpu_would_be_faster(double cpu_seconds_per_voxel) const;
-  void inflate(Context* ctx, SeriesStore& store, const std::function<void()>& now_and_then);
 
   RunOptions options_;
   std::optional<io::SeriesReader> file_;

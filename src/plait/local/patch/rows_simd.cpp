@@ -1,6 +1,6 @@
 // Rows on the CPU, a voxel in each lane.
 #include "plait/local/patch/patches.hpp"
-#include "plait/local/sweep/pack_gather.hpp"
+#include "plait/local/slab/pack_gather.hpp"
 
 namespace plait::local {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "plait/local/sweep/slab.hpp"
+#include "plait/local/slab/slab.hpp"
 
 namespace plait::local {
 

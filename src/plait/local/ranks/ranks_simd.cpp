@@ -3,7 +3,7 @@
 // or, if there are many, the pack is sorted again with values and times apart.
 #include "plait/local/ranks/pack_sort.hpp"
 #include "plait/local/ranks/ranks.hpp"
-#include "plait/local/sweep/pack_gather.hpp"
+#include "plait/local/slab/pack_gather.hpp"
 
 namespace plait::local {
 namespace {

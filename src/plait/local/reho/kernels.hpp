@@ -5,7 +5,7 @@
 #pragma once
 
 #include "plait/kernel/level.hpp"
-#include "plait/local/sweep/slab.hpp"
+#include "plait/local/slab/slab.hpp"
 
 namespace plait::local {
 

@@ -5,26 +5,11 @@
 #include <span>
 
 #include "plait/local/maps.hpp"
-#include "plait/local/progress.hpp"
-#include "plait/local/series.hpp"
-#include "plait/local/sweep/slab.hpp"
+#include "plait/local/slab/slab.hpp"
+#include "plait/local/sweep/input.hpp"
 #include "plait/runtime/context.hpp"
 
-namespace plait {
-
-/// Where an analysis looks, and how it runs.
-struct Scope {
-  Neighbourhood neighbourhood = Neighbourhood::touching(27);
-  /// On the host, a byte for each voxel in the series' order, 0 for outside. Empty for no mask.
-  std::span<const std::uint8_t> mask;
-  /// Likewise. Only voxels in both get results, but all in the mask are neighbours.
-  std::span<const std::uint8_t> centres;
-  /// Bytes of host memory to work in, beyond the series and results. By default, what is available.
-  Index memory = 0;
-  Progress progress;
-};
-
-namespace local {
+namespace plait::local {
 
 /// What the sweep must provide for an analysis.
 struct Needs {
@@ -60,15 +45,6 @@ class Analysis {
   virtual void analyse(Stream stream, const Slab& slab) const = 0;
 };
 
-/// Throws std::invalid_argument if the sweep cannot take a series of this shape.
-void check_shape(const std::array<Index, 4>& shape);
-/// The same for all that a caller passes.
-void check_input(const Source& source, const Scope& scope, bool may_be_complex = false);
-
-/// The series' grid, and the neighbourhood's runs in it, with x as the axis that varies fastest.
-std::array<Index, 3> stored_grid(const Series& series);
-std::vector<Run> stored_runs(const Series& series, const Neighbourhood& neighbourhood);
-
 struct Swept {
   std::shared_ptr<const float[]> maps;  // one after another, each in the series' order
   std::vector<float> tallies;           // which start from 0
@@ -78,5 +54,4 @@ struct Swept {
 Swept sweep(Context& ctx, const Source& source, const Analysis& analysis, const Scope& scope,
             const Sink& sink = {});
 
-}  // namespace local
-}  // namespace plait
+}  // namespace plait::local

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "plait/local/sweep/slab.hpp"
+#include "plait/local/slab/slab.hpp"
 #include "plait/patterns/tiles.hpp"
 
 namespace plait::local {

@@ -1,4 +1,4 @@
-#include "plait/local/cleaning/residuals.hpp"
+#include "plait/local/residuals/residuals.hpp"
 
 #include "plait/local/patch/patch_analysis.hpp"
 
@@ -8,7 +8,8 @@ namespace {
 
 class Residuals final : public PatchAnalysis {
  public:
-  Residuals(const Series& series, const Neighbourhood& shape) : PatchAnalysis(series, shape) {}
+  Residuals(const Series& series, const Neighbourhood& shape, bool raw)
+      : PatchAnalysis(series, shape, false, raw) {}
 
  private:
   void add_needs(Needs& needs) const override {
@@ -30,7 +31,8 @@ Maps residuals(Context& ctx, const Source& source, const Sink& sink, Scope scope
   local::check_input(source, scope);
   if (!sink) throw std::invalid_argument("the residuals' sink is empty");
   scope.neighbourhood = Neighbourhood::box(1, 1, 1);
-  const local::Residuals analysis(source.analysed(), scope.neighbourhood);
+  const bool is_copy = !source.cleaner && !sink.wide;
+  const local::Residuals analysis(source.analysed(), scope.neighbourhood, is_copy);
   return {local::sweep(ctx, source, analysis, scope, sink).maps, source.series.voxels(), scope};
 }
 

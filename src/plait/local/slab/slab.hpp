@@ -8,8 +8,8 @@
 
 #include "plait/io/data_type.hpp"
 #include "plait/local/neighbourhood.hpp"
-#include "plait/local/sweep/tables.hpp"
-#include "plait/local/sweep/workspace.hpp"
+#include "plait/local/slab/tables.hpp"
+#include "plait/local/slab/workspace.hpp"
 #include "plait/runtime/box.hpp"
 
 namespace plait::local {

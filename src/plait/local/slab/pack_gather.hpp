@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plait/kernel/pack.hpp"
-#include "plait/local/sweep/slab.hpp"
+#include "plait/local/slab/slab.hpp"
 
 namespace plait::local {
 namespace {
