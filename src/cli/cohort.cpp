@@ -82,12 +82,17 @@ void perform(CohortArguments& given) {
   given.run.perform([&](const RunOptions& options) {
     if (!options.trace_file.empty()) io::check_file_output(options.trace_file, {}, false);
     if (given.part != Part::summary) counts = run_cohort(cohort, options, tell);
-    const std::string table =
-        given.part == Part::scans
-            ? ""
-            : "; see " + summarise_cohort(cohort, options.force, tell).string();
-    return fmt::format("{} scans done, {} up to date, {} failed{}", counts.done, counts.up_to_date,
-                       counts.failed, table);
+    std::string done = fmt::format("{} scan{} done, {} up to date, {} failed", counts.done,
+                                   counts.done == 1 ? "" : "s", counts.up_to_date, counts.failed);
+    if (given.part == Part::scans) return done;
+    const std::string table = summarise_cohort(cohort, options.force, tell);
+    if (given.part != Part::summary) {
+      return done + (table.empty() ? "; the summary is left as it was" : "; see " + table);
+    }
+    require(!table.empty(),
+            "no scan in the folder was done with these options; give the options that a scan's "
+            ".json lists");
+    return "wrote " + table;
   });
   if (counts.failed > 0) {
     throw std::runtime_error(
@@ -114,6 +119,12 @@ void set_up_for_cohort(CLI::App& command, const AnalysisCommand& analysis) {
     cohort.pattern = *analysis.job;
     std::erase_if(cohort.pattern.results.options,
                   [](const auto& option) { return option.first == "zscore"; });
+    // A file is known by its name, size and time, wherever and however it is reached.
+    for (auto& [name, value] : cohort.pattern.results.options) {
+      if (name == "analysis" || command.get_option("--" + name)->get_type_name() != "FILE")
+        continue;
+      value = std::filesystem::path(value).filename();
+    }
     cohort.statistic = command.get_name();
     cohort.more_inputs = analysis.more_inputs();
     cohort.analyse = analysis.perform;

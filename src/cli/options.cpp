@@ -109,6 +109,7 @@ void Run::perform(const std::function<std::string(const RunOptions&)>& job) {
   const auto start = std::chrono::steady_clock::now();
   if (!options_.trace_file.empty()) {
     io::check_file_output(options_.trace_file, {}, true);
+    const io::AtomicFile trial(options_.trace_file, true);  // now, since it is written last
     options_.timeline.emplace();
   }
   std::string outcome;

@@ -3,10 +3,12 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 from by_hand import drifting, standardised
@@ -147,7 +149,7 @@ def test_bad_scans_are_reported_and_the_rest_go_on(root, out, cohort):
         assert cause in messages
         assert not output(out, i).exists()
     scans[0].write_bytes(whole)
-    assert "1 scans done, 2 up to date, 2 failed" in cohort("--band", "0.01,0.1", status=1)
+    assert "1 scan done, 2 up to date, 2 failed" in cohort("--band", "0.01,0.1", status=1)
 
 
 def test_scans_on_different_grids_have_no_coverage_map(root, out, cohort):
@@ -196,7 +198,7 @@ def test_a_rerun_after_a_kill_finishes_the_rest(root, out, cohort, tmp_path):
     done = recorded(out).count("done")
     assert done < 8
     messages = plait("cohort", "pca", root, out, *options).stderr
-    assert f"{8 - done} scans done, {done} up to date" in messages
+    assert re.search(f"{8 - done} scans? done, {done} up to date", messages)
     plait("cohort", "pca", root, tmp_path / "whole", *options)
     assert_same_maps(out, tmp_path / "whole")
 
@@ -292,6 +294,30 @@ def test_a_mistyped_rerun_costs_no_map(root, out, cohort, typo):
     assert "give the options" in cohort(*typo, "--only", "summary", status=1)
     assert statuses(out) == ["done", "done"]
     assert "2 up to date" in cohort()
+
+
+@pytest.mark.parametrize("trouble", ["missing input", "file size limit"])
+def test_a_rerun_that_fails_for_a_passing_reason_costs_no_map(trouble, root, out, cohort, tmp_path):
+    scans = add_subjects(root, 2, shape=(20, 20, 10, 50))
+    (tmp_path / "scans.txt").write_text("".join(f"{scan}\n" for scan in scans))
+    cohort(scans=tmp_path / "scans.txt")
+    before = {path: nibabel.load(path).get_fdata() for path in out.rglob("*.nii.gz")}
+    if trouble == "missing input":
+        scans[1].rename(tmp_path / "away")
+        cohort(scans=tmp_path / "scans.txt", status=1)
+    else:
+        limit = ["prlimit", "--fsize=6000"]
+        plait("cohort", "reho", tmp_path / "scans.txt", out, "--force", prefix=limit, status=1)
+    assert len(before) == 7
+    assert all(np.array_equal(nibabel.load(path).get_fdata(), before[path]) for path in before)
+
+
+def test_a_files_spelling_and_an_empty_shard_change_nothing(root, out, cohort):
+    mask = beside(add_subjects(root, 2)[0], "*mask.nii.gz")
+    cohort("--mask", mask)
+    assert "2 up to date" in cohort("--mask", mask.parent / ".." / "func" / mask.name)
+    assert "left as it was" in cohort("--neighbours", 7, "--shard", "5/9")
+    assert statuses(out) == ["done", "done"]
 
 
 def test_no_map_or_coverage_outlives_its_scan(root, out, cohort):

@@ -119,6 +119,16 @@ def test_a_second_run_completes_one_that_failed_anywhere(job, fault, folder, fau
         assert contents(folder) == whole
 
 
+def test_a_full_disk_fails_a_cohorts_rerun_and_costs_no_map(folder, faults):
+    plait(*RESUMABLE["cohort"], cwd=folder)
+    before = {path.relative_to(folder): path.read_bytes() for path in folder.iterdir()}
+    maps = {name: data for name, data in contents(folder).items() if name.suffix == ".gz"}
+    assert len(maps) == 7
+    for _ in each_failure([*RESUMABLE["cohort"], "--force"], folder, faults, "full", before):
+        assert maps.items() <= contents(folder).items()
+    assert maps.items() <= contents(folder).items()
+
+
 @pytest.mark.parametrize("job", JOBS | RESUMABLE)
 def test_a_folder_that_cannot_be_written_is_refused(job, folder):
     folder.chmod(0o555)

@@ -178,7 +178,8 @@ TEST_F(Output, AFullDiskIsReportedAndLeavesNothing) {
     io::ScratchFile(folder()).append(std::as_bytes(std::span(values)));
   };
   EXPECT_THAT(write_image, refuses(path("map.nii.gz"), "free some space"));
-  EXPECT_THAT(write_scratch, refuses(path("(temporary file)"), "free some space"));
+  EXPECT_THAT(write_scratch,
+              refuses(path("(a temporary file; TMPDIR says where)"), "free some space"));
   EXPECT_THAT(names(), IsEmpty());
 }
 

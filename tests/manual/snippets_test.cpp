@@ -248,7 +248,7 @@ plait::RunSummary rise_file(const plait::Job& job, const plait::RunOptions& opti
   plait::local::Scan scan(job.input, options);
   plait::local::JobOutputs outputs(job, scan);
   scan.clean(job.cleaning, scan.frames_per_file());
-  plait::Context& ctx = outputs.start(/*cpu_seconds_per_voxel=*/1e-6);
+  plait::Context& ctx = outputs.start(/*cpu_seconds_per_voxel=*/1e-6, /*needed=*/scan.mask());
   const auto shape = plait::Neighbourhood::touching(27);
   const auto maps = plait::for_each_neighbourhood(ctx, scan.source(), 1, Rise{}, scan.scope(shape));
   return outputs.finish({"The steepest rise", {job.output, maps.output(0)}, maps, shape.size()});

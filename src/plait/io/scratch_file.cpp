@@ -7,7 +7,7 @@
 namespace plait::io {
 
 ScratchFile::ScratchFile(const std::filesystem::path& folder, Staging staging)
-    : temporary_(folder, folder / "(temporary file)", staging) {
+    : temporary_(folder, folder / "(a temporary file; TMPDIR says where)", staging) {
   temporary_.remove_name();
 }
 

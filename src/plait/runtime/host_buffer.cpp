@@ -20,7 +20,9 @@ HostBuffer::HostBuffer(Index bytes) {
     madvise(mapped, bytes, MADV_HUGEPAGE);
     memory_ = {mapped, Release{static_cast<std::size_t>(bytes)}};
   }
-  if (!memory_) throw OutOfMemory(fmt::format("cannot allocate {} bytes of host memory", bytes));
+  if (!memory_)
+    throw OutOfMemory(fmt::format(
+        "cannot allocate {} bytes of host memory; free some, or lower the budget", bytes));
 }
 
 void HostBuffer::Release::operator()(void* memory) const {

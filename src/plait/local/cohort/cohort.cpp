@@ -30,6 +30,11 @@ std::optional<double> repetition_in(const fs::path& sidecar) {
   throw io::FileError(sidecar, "has no readable RepetitionTime", "mend it, or give --tr");
 }
 
+bool is_there(const fs::path& path) {
+  std::error_code absent;
+  return path.empty() || fs::exists(path, absent);
+}
+
 class ScanRun {
  public:
   ScanRun(const Cohort& cohort, const CohortScan& scan)
@@ -56,7 +61,6 @@ class ScanRun {
 
   bool is_up_to_date() const {
     const Json old = local::read_record(record_path());
-    const auto is_there = [](const fs::path& path) { return path.empty() || fs::exists(path); };
     return old.value("PlaitStatus", Json()) == "done" && local::has_same_options(old, record_) &&
            old.value("Inputs", Json()) == record_["Inputs"] &&
            std::ranges::all_of(job_.image_outputs(), is_there) &&
@@ -97,13 +101,16 @@ class ScanRun {
     record_["Error"] = cause;
   }
 
-  /// Maps from other options go, lest they mix with the new ones. But options that have worked for
-  /// no scan may be mistyped, and cost nothing.
+  /// Maps from other options or inputs go, lest they mix with the new ones. But options that have
+  /// worked for no scan may be mistyped, and an input that is missing may come back.
   void settle_failure(bool options_work) const try {
     if (!claimed_) return;
-    const bool keeps = !options_work && earlier_.value("PlaitStatus", Json()) == "done" &&
-                       !local::has_same_options(earlier_, record_) &&
-                       output_times() == earlier_times_;
+    const bool same_inputs = earlier_.value("Inputs", Json()) == record_["Inputs"] ||
+                             !std::ranges::all_of(job_.inputs(), is_there);
+    const bool keeps = earlier_.value("PlaitStatus", Json()) == "done" &&
+                       (local::has_same_options(earlier_, record_)
+                            ? same_inputs
+                            : !options_work && output_times() == earlier_times_);
     for (const fs::path& path : keeps ? std::vector<fs::path>() : outputs()) discard(path);
     local::write_json(record_path(), keeps ? earlier_ : record_);
   } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): it still says "unfinished"

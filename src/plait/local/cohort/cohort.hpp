@@ -33,7 +33,7 @@ using Tell = std::function<void(const std::string& line, bool is_failure)>;
 CohortCounts run_cohort(const Cohort& cohort, const RunOptions& options, const Tell& tell);
 
 /// Writes the table and the coverage maps of all that the folder holds, and returns the table's
-/// path.
+/// path. If the folder has scans but none with these options, it writes nothing and returns none.
 std::filesystem::path summarise_cohort(const Cohort& cohort, bool force, const Tell& tell);
 
 }  // namespace plait

@@ -42,15 +42,24 @@ struct Analysed {
   double least_count;
 };
 
-/// Throws io::FileError if the grids differ.
-void write_coverage(const fs::path& path, const std::vector<Analysed>& scans) {
-  const io::Header grid = io::ImageFile(scans[0].counts).header();
+/// Removes it if there are no scans, or they have no one grid.
+void write_coverage(const fs::path& path, const std::vector<Analysed>& scans, const Tell& tell) {
+  if (scans.empty()) return void(fs::remove(path));
+  io::Header grid;
   std::vector<float> shares;
-  for (const Analysed& scan : scans) {
-    const std::vector<double> counts = io::read_map(scan.counts, grid);
-    shares.resize(counts.size());
-    for (std::size_t i = 0; i < counts.size(); ++i)
-      shares[i] += counts[i] >= scan.least_count ? 1 : 0;
+  try {
+    grid = io::ImageFile(scans[0].counts).header();
+    for (const Analysed& scan : scans) {
+      const std::vector<double> counts = io::read_map(scan.counts, grid);
+      shares.resize(counts.size());
+      for (std::size_t i = 0; i < counts.size(); ++i)
+        shares[i] += counts[i] >= scan.least_count ? 1 : 0;
+    }
+  } catch (const io::FileError& error) {
+    fs::remove(path);
+    return tell(fmt::format("no coverage map, which needs every scan's counts on one grid: {}",
+                            error.what()),
+                true);
   }
   for (float& share : shares) share /= scans.size();
   io::ImageWriter writer(path, grid.shape, grid.space, true);
@@ -91,10 +100,7 @@ fs::path summarise_cohort(const Cohort& cohort, bool force, const Tell& tell) {
   const auto has_these_options = [&](const auto& entry) {
     return local::has_same_options(entry.second, blank);
   };
-  if (!records.empty() && std::ranges::none_of(records, has_these_options)) {
-    throw io::FileError(path, "is left as it was, since no scan was done with these options",
-                        "give the options that the scans were done with");
-  }
+  if (!records.empty() && std::ranges::none_of(records, has_these_options)) return {};
   for (const CohortScan& scan : cohort.scans) {
     Json& record = records.try_emplace(scan.stem, blank).first->second;
     record["Scan"] = scan.stem.filename().string();
@@ -123,15 +129,7 @@ fs::path summarise_cohort(const Cohort& cohort, bool force, const Tell& tell) {
     local::refuse_if_taken(files);
   }
   io::write_file(path, table, true);
-  for (const auto& [space, scans] : spaces) {
-    const fs::path coverage = coverage_of(space);
-    try {
-      scans.empty() ? void(fs::remove(coverage)) : write_coverage(coverage, scans);
-    } catch (const io::FileError& error) {
-      fs::remove(coverage);
-      tell(fmt::format("no coverage map, which needs scans on one grid: {}", error.what()), true);
-    }
-  }
+  for (const auto& [space, scans] : spaces) write_coverage(coverage_of(space), scans, tell);
   if (const fs::path description = cohort.folder / "dataset_description.json";
       !io::name_is_taken(description)) {
     local::write_json(description, {{"Name", "plait"},

@@ -88,7 +88,7 @@ RunSummary clean_file(const Job& job, const RunOptions& options) {
   JobOutputs outputs(job, scan);
   scan.clean(job.cleaning, runs_of(scan));
   const Index length = scan.series().length();
-  Context& ctx = outputs.start(cpu_seconds_for(intake_operations * length));
+  Context& ctx = outputs.start(cpu_seconds_for(intake_operations * length), scan.mask());
   const Sink sink = outputs.sink_for(job.output, length);
   const Maps maps = residuals(ctx, scan.source(), sink, scan.scope(Neighbourhood::box(1, 1, 1)));
   return outputs.finish({"The mean image", {{}, {}}, maps});
@@ -106,7 +106,7 @@ RunSummary reho_file(const RehoJob& job, const RunOptions& options) {
   if (!job.input.centres.empty()) throw std::invalid_argument("ReHo takes no mask of centres");
   scan.clean(job.cleaning, runs_of(scan));
   const Index length = scan.series().length();
-  Context& ctx = outputs.start(local::reho_seconds_per_value(shape, length) * length);
+  Context& ctx = outputs.start(local::reho_seconds_per_value(shape, length) * length, scan.mask());
   const Scope scope = scan.scope(shape);
   const RehoResult result = reho(
       ctx, scan.source(), {shape, scope.mask, job.min_neighbours, scope.memory, scope.progress});
@@ -120,7 +120,8 @@ RunSummary correlation_file(const CorrelationJob& job, const RunOptions& options
   const Index n = local::patch_size(scan.series(), shape);
   scan.clean(job.cleaning, runs_of(scan));
   Context& ctx = outputs.start(
-      cpu_seconds_for((intake_operations + n / 3.0) * scan.series().length() + 40 * n));
+      cpu_seconds_for((intake_operations + n / 3.0) * scan.series().length() + 40 * n),
+      scan.mask());
   const CorrelationResult result = correlation(ctx, scan.source(), scan.scope(shape));
   return outputs.finish(
       {job.pairwise ? "Mean correlation of pairs" : "Mean correlation with the centre",
@@ -136,7 +137,8 @@ RunSummary pca_file(const PcaJob& job, const RunOptions& options) {
   const Index n = local::patch_size(scan.series(), shape);
   scan.clean(job.cleaning, runs_of(scan));
   const Index length = scan.series().length();
-  Context& ctx = outputs.start(cpu_seconds_for(local::component_operations(n, length) / 6));
+  Context& ctx =
+      outputs.start(cpu_seconds_for(local::component_operations(n, length) / 6), scan.mask());
   const Sink component = outputs.sink_for(job.component_output, length);
   const PcaResult result = pca(ctx, scan.source(), scan.scope(shape), {job.normalise, component});
   return outputs.finish(
@@ -220,7 +222,8 @@ RunSummary searchlight_file(const SearchlightJob& job, const RunOptions& options
   }
   check_searchlight(design, scan.series().length(), job.options);
   const Index n = local::patch_size(scan.series(), shape);
-  Context& ctx = outputs.start(cpu_seconds_for(searchlight_operations(n, design, job.options)));
+  Context& ctx =
+      outputs.start(cpu_seconds_for(searchlight_operations(n, design, job.options)), scan.mask());
   const SearchlightResult result =
       searchlight(ctx, scan.source(), design, scan.scope(shape), job.options);
 
@@ -251,7 +254,8 @@ RunSummary rsa_file(const RsaJob& job, const RunOptions& options) {
   check_rsa(design, length, model, job.z_score);
   const Index n = local::patch_size(scan.series(), shape), pairs = std::ssize(model);
   Context& ctx = outputs.start(cpu_seconds_for(3 * intake_operations * length + pairs * (n + 100) +
-                                               30 * n * std::ssize(design.classes)));
+                                               30 * n * std::ssize(design.classes)),
+                               scan.mask());
   const Sink sink = outputs.sink_for(job.dissimilarities_output, pairs);
   const RsaResult result =
       rsa(ctx, scan.source(), design, model, scan.scope(shape), {job.z_score, sink});

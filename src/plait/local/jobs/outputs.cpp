@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ranges>
 
 #include "plait/io/atomic_file.hpp"
 #include "plait/io/output.hpp"
@@ -97,7 +98,6 @@ const Arrays* JobOutputs::arrays() const {
 }
 
 Context& JobOutputs::start(double cpu_seconds_per_voxel, std::span<const std::uint8_t> needed) {
-  if (needed.empty()) needed = scan_.mask();
   if (!job_.results.report.empty()) needed = {};  // its mean image shows every voxel
   return scan_.start(cpu_seconds_per_voxel, needed, scratch_folder_);
 }
@@ -185,7 +185,8 @@ void JobOutputs::write(const std::vector<Map>& maps,
     }
   }
   scan_.check_unchanged();
-  for (io::ImageWriter& image : images) image.finish();
+  // The series first: while it is flushed, a kill would leave the others' hidden names.
+  for (io::ImageWriter& image : images | std::views::reverse) image.finish();
   for (io::AtomicFile& file : files) file.finish();
   if (options.progress) options.progress("writing", 1);  // the last chance to stop
   for (io::ImageWriter& image : images) image.commit();

@@ -14,7 +14,7 @@ class JobOutputs {
   /// `more_inputs`. Empty paths are skipped.
   JobOutputs(const Job& job, Scan& scan, const Paths& more = {}, const Paths& more_inputs = {});
 
-  /// Starts the scan, of which the analysis reads the mask's voxels, or those `needed`.
+  /// Starts the scan. If a mask of the voxels `needed` is given, the others may read as 0.
   Context& start(double cpu_seconds_per_voxel, std::span<const std::uint8_t> needed = {});
   /// Room for the job's one series of results; none if the path is empty.
   Sink sink_for(const std::filesystem::path& path, Index frames);

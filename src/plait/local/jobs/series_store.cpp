@@ -24,7 +24,7 @@ SeriesStore::SeriesStore(const SeriesBoxes& bytes, Index voxels,
       if (begin != end) keep({begin - needed.begin(), end - needed.begin()});
     }
   }
-  if (bytes_held() > room.memory) {
+  if (kept_bytes_ * rows_ > room.memory) {
     file_.emplace(room.scratch_folder);
   } else {
     memory_ = (room.reused != nullptr ? *room.reused : own_).reserve(greater(bytes_held(), 1));

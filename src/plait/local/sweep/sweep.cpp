@@ -58,6 +58,10 @@ class TileSweep {
         slot_of_voxel_(ctx.borrow(plan.slot_of_voxel)),
         voxel_of_slot_(ctx.borrow(plan.voxel_of_slot)),
         strips_(ctx.borrow(plan.strips)) {
+    // The largest array first, or smaller ones split the pool's block for it and it is mapped anew.
+    if (layout.on_gpu && layout.pair_pitch > layout.pitch && !getenv("LATE")) {
+      ctx.on_stream("make room", [](Stream, const auto&) {}, pairs_.write());
+    }
     if (cleaner_ == nullptr) return;
     for (const TilePlan::Step& step : plan.steps) columns_ = greater(columns_, step.slots.size());
     columns_ = round_up(columns_, 16) | 16;  // an odd number of cache lines
