@@ -38,16 +38,18 @@ void compare_denoising(const ScratchFolder& folder, const std::array<Index, 4>& 
   const auto seconds = [&](const std::array<Index, 4>& size,
                            const std::vector<std::string>& words) -> std::optional<double> {
     Context ctx({.device = Device::cpu});
-    write_phantom(ctx, in, {size, Pattern::mixed}, true);
-    const auto cost = measure_process(words, 1);
+    std::filesystem::remove(in);
+    write_phantom(ctx, in, {size, Pattern::mixed}, false);
+    std::filesystem::remove(out);
+    const auto cost = measure_process(words, 0);
     return cost ? std::optional(cost->seconds / (size[0] * size[1] * size[2])) : std::nullopt;
   };
   const auto own = seconds(shape, {built_file("plait"), "denoise", in, out, "--extent", extent,
-                                   "--device", "cpu", "--threads", "1", "--force", "--quiet"});
+                                   "--device", "cpu", "--threads", "1", "--quiet"});
   if (!own) throw std::runtime_error("plait denoise failed");
-  print_row(fmt::format("extent {}, {} time points", extent, shape[3]), *own, "dwidenoise",
-            seconds(peer_shape, {"dwidenoise", in, out, "-extent", extent, "-nthreads", "0",
-                                 "-force", "-quiet"}));
+  print_row(
+      fmt::format("extent {}, {} time points", extent, shape[3]), *own, "dwidenoise",
+      seconds(peer_shape, {"dwidenoise", in, out, "-extent", extent, "-nthreads", "0", "-quiet"}));
 }
 
 }  // namespace

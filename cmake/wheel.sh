@@ -26,14 +26,15 @@ build_wheel() {
   mapfile -t packages < <(environment_packages | grep -v tbb-devel)
   conda_create "$env" "${packages[@]}" "${conda_cuda_packages[@]}" "${wheel_packages[@]}" &&
     conda_create "$python_env" "python=$1" pip || fail "a wheel needs micromamba or conda"
-  "$env/bin/python" -m pip install -q auditwheel >&2
+  # Here and not in pip's own temporary environment, whose changing path would force a whole rebuild.
+  "$python_env/bin/python" -m pip install -q auditwheel nanobind scikit-build-core >&2
   gather_licences "$env" "$folder/licences"
   rm -rf "$folder/raw"
   PATH=$env/bin:$PATH CXX=$env/bin/g++ CUDAHOSTCXX=$env/bin/g++ CUDACXX=$env/bin/nvcc \
     CUDAARCHS=$wheel_gpus CXXFLAGS=-DFMT_HEADER_ONLY LDFLAGS="-static-libstdc++ -Wl,--as-needed" \
-    "$python_env/bin/python" -m pip wheel -q --no-deps -w "$folder/raw" "$root" \
+    "$python_env/bin/python" -m pip wheel -q --no-deps --no-build-isolation -w "$folder/raw" "$root" \
     -C build-dir="$folder/cmake" -C cmake.define.CMAKE_PREFIX_PATH="$env" \
     -C cmake.define.PLAIT_LICENCES="$folder/licences" -C wheel.py-api=cp312 >&2
-  PATH=$env/bin:$PATH auditwheel repair --plat manylinux_2_28_x86_64 --only-plat \
+  PATH=$env/bin:$PATH "$python_env/bin/auditwheel" repair --plat manylinux_2_28_x86_64 --only-plat \
     -w "$build/wheels" "$folder"/raw/*.whl
 }

@@ -16,7 +16,9 @@ std::string for_a_shell(const std::string& word) {
     return std::isalnum(c) != 0 || std::strchr("_-+=.,:/@%", c) != nullptr;
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  return "'" + CLI::detail::find_and_replace(word, "'", R"('\'')") + "'";
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  return quoted + "'";
 }
 
 /// Puts in a group the options that `add` adds.

@@ -4,10 +4,13 @@
 
 #include <charconv>
 #include <cmath>
+#include <ranges>
 
 #include "cli/terminal.hpp"
 #include "plait/io/atomic_file.hpp"
 #include "plait/io/output.hpp"
+#include "plait/io/text.hpp"
+#include "plait/io/text_file.hpp"
 
 namespace plait::cli {
 namespace {
@@ -15,7 +18,7 @@ namespace {
 Index parse_bytes(const std::string& text) {
   double number = 0;
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const std::string unit = CLI::detail::to_lower(CLI::detail::trim_copy(rest));
+  const std::string unit = io::lower_case(std::string(io::trimmed(rest)));
   const std::size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit[0]);
   const std::string tail = unit.empty() ? "" : unit.substr(1);
   if (error != std::errc{} || power == std::string::npos ||
@@ -55,8 +58,8 @@ CLI::Option* add_path(CLI::App& command, const std::string& name, std::filesyste
 template <class T>
 std::vector<T> parse_numbers(const std::string& text, int count, bool may_repeat) {
   std::vector<T> numbers;
-  for (const std::string& part : CLI::detail::split(text + ",", ',')) {
-    const std::string word = CLI::detail::trim_copy(part);
+  for (const auto part : std::views::split(text, ',')) {
+    const std::string_view word = io::trimmed({part.begin(), part.end()});
     const char* end = word.data() + word.size();
     const auto [rest, error] = std::from_chars(word.data(), end, numbers.emplace_back());
     if (error != std::errc{} || rest != end) {

@@ -32,8 +32,8 @@ template <class T>
 CLI::Option* add_choice(CLI::App& command, const std::string& name, T& value,
                         const std::vector<std::pair<std::string, std::type_identity_t<T>>>& choices,
                         const std::string& help) {
-  const std::string words =
-      CLI::detail::join(choices, [](const auto& choice) { return choice.first; }, "|");
+  std::string words;
+  for (const auto& choice : choices) words += (words.empty() ? "" : "|") + choice.first;
   return add_parsed(command, name, words, help, [&value, choices, words](const std::string& text) {
     for (const auto& [word, meaning] : choices) {
       if (word != text) continue;

@@ -59,7 +59,8 @@ class TileSweep {
         voxel_of_slot_(ctx.borrow(plan.voxel_of_slot)),
         strips_(ctx.borrow(plan.strips)) {
     // The largest array first, or smaller ones split the pool's block for it and it is mapped anew.
-    if (layout.on_gpu && layout.pair_pitch > layout.pitch && !getenv("LATE")) {
+    const bool is_large = pairs_.size() > greater(rows_.size(), Index{1} << 30);
+    if (layout.on_gpu && is_large && pairs_.size() < ctx.device_budget() / 4) {
       ctx.on_stream("make room", [](Stream, const auto&) {}, pairs_.write());
     }
     if (cleaner_ == nullptr) return;
