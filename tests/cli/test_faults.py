@@ -195,7 +195,8 @@ def test_too_little_memory_gives_the_result_or_says_so(analysis, limit, tmp_path
         if done.returncode == 0:
             assert unzipped(out) == expected
         else:
-            assert done.returncode == 1, (megabytes, done.stderr)
+            # The C library aborts, saying so, if it lacks a few bytes for a thread.
+            assert done.returncode in (1, -signal.SIGABRT), (megabytes, done.stderr)
             assert "memory" in done.stderr
             assert list(tmp_path.iterdir()) == [scan]
     assert 1 in endings

@@ -12,7 +12,7 @@ import numpy as np
 
 from . import _core
 from ._arrays import NumpyArrays, to_numpy
-from ._files import MemoryFiles, columns_of
+from ._files import UnnamedFiles, columns_of
 from ._options import Volume
 from ._progress import ProgressBar
 from ._series import Series, is_image, is_path
@@ -68,7 +68,7 @@ def describe(name: str, keywords: dict[str, Any]) -> str:
     return f"plait.{name}({', '.join(f'{key}={text(value)}' for key, value in keywords.items())})"
 
 
-def store_inputs(keywords: dict[str, Any], files: MemoryFiles) -> None:
+def store_inputs(keywords: dict[str, Any], files: UnnamedFiles) -> None:
     """Replaces volumes and tables by paths."""
     for name in keywords.keys() & {"mask", "centres", "regions", "noise_map"}:
         keywords[name] = files.volume(name.replace("noise_map", "known_noise"), keywords[name])
@@ -84,7 +84,7 @@ def store_inputs(keywords: dict[str, Any], files: MemoryFiles) -> None:
         ]
 
 
-def in_python_terms(error: Exception, files: MemoryFiles) -> None:
+def in_python_terms(error: Exception, files: UnnamedFiles) -> None:
     def keyword(option: re.Match[str]) -> str:
         return option[1].replace("-", "_")
 
@@ -123,7 +123,7 @@ def run(
         results[output] = arrays.empty(shape, dtype, time_fastest)
         return arrays.export(results[output])
 
-    with MemoryFiles() as files, series.arrays.current():
+    with UnnamedFiles() as files, series.arrays.current():
         store_inputs(given, files)
         try:
             facts = _core.analyse(

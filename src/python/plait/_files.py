@@ -1,9 +1,9 @@
-"""Masks and tables as files in memory, so that they meet the same rules as the command's."""
+"""Masks and tables as files with no name, so that they meet the same rules as the command's."""
 
 import contextlib
 import csv
 import io
-import os
+import tempfile
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -29,13 +29,13 @@ def cell(value: Any) -> Any:
     return "n/a" if value is None or str(value) in ("nan", "<NA>") else value
 
 
-class MemoryFiles(contextlib.ExitStack):
+class UnnamedFiles(contextlib.ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self.names: dict[str, str] = {}  # the argument that each path stands for
 
     def add(self, name: str, content: bytes) -> str:
-        file = self.enter_context(open(os.memfd_create(name), "wb"))  # noqa: SIM115
+        file = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         file.write(content)
         file.flush()
         path = f"/proc/self/fd/{file.fileno()}"
