@@ -59,7 +59,7 @@ template <class T>
 std::vector<T> parse_numbers(const std::string& text, int count, bool may_repeat) {
   std::vector<T> numbers;
   for (const auto part : std::views::split(text, ',')) {
-    const std::string_view word = io::trimmed({part.begin(), part.end()});
+    const std::string word(io::trimmed({part.begin(), part.end()}));
     const char* end = word.data() + word.size();
     const auto [rest, error] = std::from_chars(word.data(), end, numbers.emplace_back());
     if (error != std::errc{} || rest != end) {
