@@ -79,7 +79,8 @@ class Findings : public FolderTest {
 };
 
 TEST_F(Findings, ACaseThatTheParserAssumesAwayIsRefused) {
-  for (const char* text : {"until = [}]\n", "until = [1,}\n", "[[[x]]]\n", "[=]\n"}) {
+  for (const char* text : {"until = [}]\n", "until = [1,}\n", "[[[x]]]\n", "[=]\n", "\u00b0 = 1\n",
+                           "until = \u201c1\u201d\n"}) {
     EXPECT_THAT(refusal(reader("case"), *this, text), ::testing::HasSubstr("line 1")) << text;
   }
   std::string deep;

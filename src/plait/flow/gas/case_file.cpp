@@ -254,7 +254,9 @@ toml::table parse(const std::filesystem::path& name) try {
     throw io::FileError(name, "is neither a file nor a built-in case",
                         fmt::format("those are {}", fmt::join(built_in_cases(), ", ")));
   }
-  const std::string text = io::read_text(name);
+  std::string text = io::read_text(name);
+  // Only comments have a use for more than ASCII, some of which toml++ takes for impossible.
+  std::ranges::replace_if(text, [](unsigned char c) { return c > 127; }, '?');
   constexpr std::size_t longest_line =
       4000;  // each dot of a key takes toml++ deeper into the stack
   for (std::size_t at = 0; at < text.size(); at = text.find('\n', at) + 1) {
