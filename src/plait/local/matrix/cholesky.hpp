@@ -150,7 +150,8 @@ class Cholesky {
     for (int j = 0; j < count; ++j) {
       values[j] = own[j];
       PLAIT_UNROLL
-      for (int k = 0; behind && k < panel; ++k) values[j] -= own[k - square] * pivots[j * panel + k - square];
+      for (int k = 0; behind && k < panel; ++k)
+        values[j] -= own[k - square] * pivots[j * panel + k - square];
     }
   }
 
