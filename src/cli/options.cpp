@@ -8,7 +8,6 @@
 
 #include "cli/terminal.hpp"
 #include "plait/io/atomic_file.hpp"
-#include "plait/io/output.hpp"
 #include "plait/io/text.hpp"
 #include "plait/io/text_file.hpp"
 
@@ -111,7 +110,6 @@ void Run::add_analysis_options(CLI::App& command) {
 void Run::perform(const std::function<std::string(const RunOptions&)>& job) {
   const auto start = std::chrono::steady_clock::now();
   if (!options_.trace_file.empty()) {
-    io::check_file_output(options_.trace_file, {}, true);
     const io::AtomicFile trial(options_.trace_file, true);  // now, since it is written last
     options_.timeline.emplace();
   }
