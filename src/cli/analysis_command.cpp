@@ -46,7 +46,7 @@ void add_cleaning_options(CLI::App& command, CleaningFiles& cleaning) {
             cleaning.confounds.assign(names.begin(), names.end());
           },
           "A table of confounds; repeat it to give one for each run")
-      ->type_name("TABLE")
+      ->type_name("FILE")
       ->allow_extra_args(false);
   add_words(command, "--columns", "NAMES", cleaning.columns,
             "Those to regress: names, patterns, 24P, 36P, aCompCor or none");
@@ -121,7 +121,7 @@ void add_common_options(CLI::App& command, Job& job, Kind kind, bool for_cohort)
   in_group(command, "Results", [&] { add_result_options(command, job.results, kind, for_cohort); });
 }
 
-void note_options(const CLI::App& command, Job& job) {
+void note_options(const CLI::App& command, Job& job, bool for_cohort) {
   job.results.command = "plait";
   for (const std::string& word : arguments()) job.results.command += " " + for_a_shell(word);
   job.results.options = {{"analysis", command.get_name()}};
@@ -131,8 +131,14 @@ void note_options(const CLI::App& command, Job& job) {
         group == "Cohort") {
       continue;
     }
-    job.results.options.emplace_back(option->get_lnames()[0],
-                                     fmt::format("{}", fmt::join(option->results(), ",")));
+    const std::string& name = option->get_lnames()[0];
+    if (for_cohort && name == "zscore") continue;  // it always does
+    std::vector<std::string> values = option->results();
+    // A cohort knows a file by its name, size and time, wherever and however it is reached.
+    if (for_cohort && option->get_type_name() == "FILE") {
+      for (std::string& value : values) value = std::filesystem::path(value).filename();
+    }
+    job.results.options.emplace_back(name, fmt::format("{}", fmt::join(values, ",")));
   }
 }
 
@@ -161,7 +167,7 @@ void set_up_for_one(CLI::App& command, const AnalysisCommand& analysis,
   const auto run = std::make_shared<Run>();
   run->add_analysis_options(command);
   command.callback([&command, analysis, run, kind] {
-    note_options(command, *analysis.job);
+    note_options(command, *analysis.job, false);
     if (kind == Kind::map_of_runs) refuse_series_as_map(analysis.job->output);
     RunSummary summary;
     run->perform([&](const RunOptions& options) {

@@ -29,7 +29,7 @@ struct AnalysisCommand {
 void add_common_options(CLI::App& command, Job& job, Kind kind, bool for_cohort);
 /// Notes in the job the command and the options that were given, less those on how and where to
 /// run.
-void note_options(const CLI::App& command, Job& job);
+void note_options(const CLI::App& command, Job& job, bool for_cohort);
 
 void set_up_for_one(CLI::App& command, const AnalysisCommand& analysis,
                     const std::string& output_help, Kind kind);

@@ -115,16 +115,8 @@ void set_up_for_cohort(CLI::App& command, const AnalysisCommand& analysis) {
       "Do every scan again, and replace any file in the way");
   command.callback([&command, analysis, given] {
     Cohort& cohort = given->cohort;
-    note_options(command, *analysis.job);
+    note_options(command, *analysis.job, true);
     cohort.pattern = *analysis.job;
-    std::erase_if(cohort.pattern.results.options,
-                  [](const auto& option) { return option.first == "zscore"; });
-    // A file is known by its name, size and time, wherever and however it is reached.
-    for (auto& [name, value] : cohort.pattern.results.options) {
-      if (name == "analysis" || command.get_option("--" + name)->get_type_name() != "FILE")
-        continue;
-      value = std::filesystem::path(value).filename();
-    }
     cohort.statistic = command.get_name();
     cohort.more_inputs = analysis.more_inputs();
     cohort.analyse = analysis.perform;

@@ -188,6 +188,16 @@ def test_a_rerun_does_only_what_is_missing_or_has_changed(root, out, cohort):
     assert redone("--radius", 1, "--force") == [0, 1, 2, 3]
 
 
+def test_a_rerun_knows_its_files_by_any_path(root, out, tmp_path):
+    (scan,) = add_subjects(root, 1)
+    shutil.copy(beside(scan, "*mask*"), tmp_path / "mask.nii.gz")
+    shutil.copy(beside(scan, "*.tsv"), tmp_path / "table.tsv")
+    for folder, outcome in [(tmp_path, "1 scan done"), (Path(), "1 up to date")]:
+        files = ["--mask", folder / "mask.nii.gz", "--confounds", folder / "table.tsv"]
+        words = ["cohort", "reho", root, out, *files, "--columns", "csf"]
+        assert outcome in plait(*words, cwd=tmp_path).stderr
+
+
 def test_a_rerun_after_a_kill_finishes_the_rest(root, out, cohort, tmp_path):
     add_subjects(root, 8, shape=(12, 12, 12, 40))
     options = ["--box", 9, "--threads", 1, "--device", "cpu"]
