@@ -4,15 +4,15 @@
 # Machine code for each family of GPUs, and PTX for those to come.
 wheel_gpus='75-real;80-real;90-real;100-real;120'
 # Later builds of oneTBB need a newer libstdc++ than such systems have.
-wheel_packages=("sysroot_linux-64=2.28" "tbb-devel=2021.5" patchelf pip)
+wheel_packages=("sysroot_linux-64=2.28" "tbb-devel=2021.5" patchelf)
 wheel_libraries=(cli11 cuda-cccl_linux-64 cuda-cudart-static_linux-64 fmt isa-l libpng libzlib
   nlohmann_json tbb tomlplusplus)
 
 # Those of the libraries inside the wheel, from their conda packages.
 gather_licences() {
-  local env=$1 folder=$2 name package
+  local env=$1 python=$2 folder=$3 name package
   for name in "${wheel_libraries[@]}"; do
-    package=$("$env/bin/python" -c 'import json, sys
+    package=$("$python" -c 'import json, sys
 print(json.load(open(sys.argv[1]))["extracted_package_dir"])' "$env/conda-meta/$name"-[0-9]*.json)
     mkdir -p "$folder/$name"
     cp -r "$package/info/licenses/." "$folder/$name"
@@ -28,7 +28,7 @@ build_wheel() {
     conda_create "$python_env" "python=$1" pip || fail "a wheel needs micromamba or conda"
   # Here and not in pip's own temporary environment, whose changing path would force a whole rebuild.
   "$python_env/bin/python" -m pip install -q auditwheel nanobind scikit-build-core >&2
-  gather_licences "$env" "$folder/licences"
+  gather_licences "$env" "$python_env/bin/python" "$folder/licences"
   rm -rf "$folder/raw"
   PATH=$env/bin:$PATH CXX=$env/bin/g++ CUDAHOSTCXX=$env/bin/g++ CUDACXX=$env/bin/nvcc \
     CUDAARCHS=$wheel_gpus CXXFLAGS=-DFMT_HEADER_ONLY LDFLAGS="-static-libstdc++ -Wl,--as-needed" \
