@@ -126,8 +126,8 @@ TEST_P(EitherStaging, ForceReplacesASymlinkAndNotItsTarget) {
 
 TEST_P(EitherStaging, AScratchFileHasNoNameAndReturnsItsBytes) {
   io::ScratchFile scratch(folder(), GetParam());
-  scratch.append(as_bytes("abc"));
-  scratch.append(as_bytes("def"));
+  scratch.write_at(0, as_bytes("abc"));
+  scratch.write_at(3, as_bytes("def"));
   EXPECT_THAT(names(), IsEmpty());
   std::string middle(3, '\0');
   scratch.read_at(2, std::as_writable_bytes(std::span(middle)));
@@ -175,7 +175,7 @@ TEST_F(Output, AFullDiskIsReportedAndLeavesNothing) {
   };
   const auto write_scratch = [&] {
     const FullDisk full;
-    io::ScratchFile(folder()).append(std::as_bytes(std::span(values)));
+    io::ScratchFile(folder()).write_at(0, std::as_bytes(std::span(values)));
   };
   EXPECT_THAT(write_image, refuses(path("map.nii.gz"), "free some space"));
   EXPECT_THAT(write_scratch,

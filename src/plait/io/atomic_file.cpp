@@ -61,15 +61,15 @@ void AtomicFile::check_target(const fs::path& path, bool force) {
 AtomicFile::AtomicFile(const fs::path& path, bool force, Staging staging)
     : temporary_(stage(path, force, staging)), force_(force) {}
 
-void AtomicFile::finish() {
+void AtomicFile::finish(Flush when) {
   if (temporary_.file().descriptor() < 0) return;
-  if (force_ && name_is_taken(path())) flush();
+  if (when == Flush::always || (force_ && name_is_taken(path()))) flush();
   temporary_.ensure_name();
   temporary_.file().close();
 }
 
-void AtomicFile::commit() {
-  finish();
+void AtomicFile::commit(Flush when) {
+  finish(when);
   const fs::path& staged = temporary_.ensure_name();
   const int code = force_ ? error_of(std::rename(staged.c_str(), path().c_str()))
                           : rename_unless_taken(staged, path());
@@ -78,10 +78,10 @@ void AtomicFile::commit() {
   if (code != 0) throw system_failure(path(), "be created", code);
 }
 
-void write_file(const fs::path& path, std::string_view contents, bool force) {
+void write_file(const fs::path& path, std::string_view contents, bool force, Flush when) {
   AtomicFile file(path, force);
   file.append(std::as_bytes(std::span(contents)));
-  file.commit();
+  file.commit(when);
 }
 
 }  // namespace plait::io

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string_view>
@@ -8,6 +9,10 @@
 #include "plait/io/temporary_file.hpp"
 
 namespace plait::io {
+
+/// When a file is put on the disk before it gets its name. One that replaces another always is, so
+/// that a power cut leaves one of them; so must be one that a record or a checkpoint vouches for.
+enum class Flush : std::uint8_t { if_replacing, always };
 
 /// A file that appears whole on `commit`, or not at all.
 class AtomicFile {
@@ -23,11 +28,11 @@ class AtomicFile {
     temporary_.file().write_at(offset, bytes);
   }
   void reserve(std::int64_t bytes) { temporary_.file().reserve(bytes); }
+  /// Unlike `finish`, leaves no hidden name for a kill to strand.
   void flush() { temporary_.file().flush(); }
-  /// Does all of `commit` that a full disk can stop. A file that will replace another is flushed,
-  /// so that a power cut leaves one of them.
-  void finish();
-  void commit();
+  /// Does all of `commit` that a full disk can stop.
+  void finish(Flush when = Flush::if_replacing);
+  void commit(Flush when = Flush::if_replacing);
 
   /// Throws the FileError that the constructor would, without creating anything.
   static void check_target(const std::filesystem::path& path, bool force);
@@ -38,6 +43,7 @@ class AtomicFile {
 };
 
 /// The same for contents that are all at hand.
-void write_file(const std::filesystem::path& path, std::string_view contents, bool force);
+void write_file(const std::filesystem::path& path, std::string_view contents, bool force,
+                Flush when = Flush::if_replacing);
 
 }  // namespace plait::io

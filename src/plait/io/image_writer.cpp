@@ -30,10 +30,10 @@ class ImageWriter::Part {
     deflater_ ? deflater_->append(bytes, for_each) : file_.append(bytes);
   }
 
-  void finish() {
+  void finish(Flush when) {
     if (deflater_) deflater_->finish();
     deflater_.reset();
-    file_.finish();
+    file_.finish(when);
   }
 
  private:
@@ -93,12 +93,12 @@ void ImageWriter::write_at(std::int64_t first, std::span<const float> values) {
   std::atomic_ref(values_left_) -= std::ssize(values);
 }
 
-void ImageWriter::finish() {
+void ImageWriter::finish(Flush when) {
   if (values_left_ != 0) {
     throw std::logic_error(fmt::format("ImageWriter::commit: {} values are missing", values_left_));
   }
-  voxels_->finish();
-  if (pair_header_) pair_header_->finish();
+  voxels_->finish(when);
+  if (pair_header_) pair_header_->finish(when);
 }
 
 void ImageWriter::commit() {

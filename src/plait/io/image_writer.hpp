@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "plait/io/atomic_file.hpp"
 #include "plait/io/error.hpp"
 #include "plait/io/for_each.hpp"
 #include "plait/io/space.hpp"
@@ -33,7 +34,7 @@ class ImageWriter {
   void write_at(std::int64_t first, std::span<const float> values);
   /// Does all of `commit` that a full disk can stop. Throws std::logic_error unless every value has
   /// been written.
-  void finish();
+  void finish(Flush when = Flush::if_replacing);
   void commit();
 
  private:

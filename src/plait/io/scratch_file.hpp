@@ -16,12 +16,11 @@ class ScratchFile {
                        Staging staging = Staging::unnamed_if_possible);
 
   std::int64_t size() const { return temporary_.file().size(); }
-  void append(std::span<const std::byte> bytes) { temporary_.file().append(bytes); }
-  /// Thread-safe. The file grows as needed, and gaps read as zeros; `append` takes no notice.
+  /// Thread-safe. The file grows as needed, and gaps read as zeros.
   void write_at(std::int64_t offset, std::span<const std::byte> bytes) {
     temporary_.file().write_at(offset, bytes);
   }
-  /// Thread-safe, also while one thread appends.
+  /// Thread-safe.
   void read_at(std::int64_t offset, std::span<std::byte> out) const;
 
  private:

@@ -14,14 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 using Level = std::map<Block, std::span<const double>>;  // conserved values
 
-/// A checkpoint will vouch for it, so it must outlast a power cut.
-void write_flushed(const fs::path& path, std::string_view text) {
-  io::AtomicFile file(path, false);
-  file.append(std::as_bytes(std::span(text)));
-  file.flush();
-  file.commit();
-}
-
 std::string along_axes(int axes, const char* between, const auto& value) {
   std::string text;
   for (int a = 0; a < axes; ++a) text += fmt::format("{}{}", a > 0 ? between : "", value(a));
@@ -118,12 +110,12 @@ void write_level(const fs::path& folder, const Gas& gas, const Level& level) {
       data.write_at(rest[0].offset, std::as_bytes(std::span(bytes)));
     }
   });
-  data.flush();
-  data.commit();
+  data.commit(io::Flush::always);
   for (const Fab& fab : fabs) minima += fab.minima + '\n', maxima += fab.maxima + '\n';
-  write_flushed(folder / "Cell_H",
-                fmt::format("1\n0\n{0}\n0\n({1} 0\n{2})\n{1}\n{3}\n{1},{0}\n{4}\n{1},{0}\n{5}",
-                            gas.fields(), level.size(), boxes, offsets, minima, maxima));
+  io::write_file(folder / "Cell_H",
+                 fmt::format("1\n0\n{0}\n0\n({1} 0\n{2})\n{1}\n{3}\n{1},{0}\n{4}\n{1},{0}\n{5}",
+                             gas.fields(), level.size(), boxes, offsets, minima, maxima),
+                 false, io::Flush::always);
 }
 
 std::string header_of(const Grid& grid, const Moment& moment, const std::vector<Level>& levels) {
@@ -172,7 +164,8 @@ void write_plot_file(const fs::path& path, const Case& problem, const Snapshot& 
         write_level(partial / fmt::format("Level_{}", level), problem.gas, levels[level]);
       }
     });
-    write_flushed(partial / "Header", header_of(problem.grid, snapshot.moment, levels));
+    io::write_file(partial / "Header", header_of(problem.grid, snapshot.moment, levels), false,
+                   io::Flush::always);
     fs::remove_all(path);
     fs::rename(partial, path);
   } catch (...) {

@@ -5,7 +5,6 @@
 #include <atomic>
 #include <mutex>
 
-#include "plait/io/file.hpp"
 #include "plait/io/file_name.hpp"
 #include "plait/io/image_file.hpp"
 #include "plait/local/cohort/record.hpp"
@@ -86,9 +85,6 @@ class ScanRun {
     RunSummary summary = cohort_.analyse(job_, options);
     if (job_.results.regions_output.empty()) discard(regions());
     if (job_.results.report.empty()) discard(report());
-    for (const fs::path& path : outputs()) {  // the record is about to vouch for them
-      if (fs::exists(path)) io::File::open_input(path).flush();
-    }
     record_.update(Json::parse(sidecar_json(job_, summary)));
     record_["FewestNeighbours"] = summary.least_count;
     record_["PlaitStatus"] = "done";
@@ -223,6 +219,7 @@ CohortCounts run_cohort(const Cohort& cohort, const RunOptions& options, const T
     RunOptions own{options.device,   options.threads, memory / readers, true,
                    options.timeline, progress,        &contexts,        &buffer};
     own.gpu_start_is_shared = total > worth_a_gpu;
+    own.flush = io::Flush::always;
     for (std::size_t i = next++; i < left.size(); i = next++) {
       std::optional<ScanRun> run;
       std::string outcome;

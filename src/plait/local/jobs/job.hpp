@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "plait/io/atomic_file.hpp"
 #include "plait/io/space.hpp"
 #include "plait/local/cleaning/confounds.hpp"
 #include "plait/local/jobs/context_cache.hpp"
@@ -39,6 +40,7 @@ struct RunOptions {
   ContextCache* contexts = nullptr;
   GrowingBuffer* buffer = nullptr;
   bool gpu_start_is_shared = false;  // by so much work that `automatic` need not count it
+  io::Flush flush = io::Flush::if_replacing;
   const Arrays* arrays = nullptr;
   std::filesystem::path trace_file;  // that the caller will write; it is checked as an output
 };

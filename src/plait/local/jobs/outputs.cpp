@@ -186,8 +186,8 @@ void JobOutputs::write(const std::vector<Map>& maps,
   }
   scan_.check_unchanged();
   // The series first: while it is flushed, a kill would leave the others' hidden names.
-  for (io::ImageWriter& image : images | std::views::reverse) image.finish();
-  for (io::AtomicFile& file : files) file.finish();
+  for (io::ImageWriter& image : images | std::views::reverse) image.finish(options.flush);
+  for (io::AtomicFile& file : files) file.finish(options.flush);
   if (options.progress) options.progress("writing", 1);  // the last chance to stop
   for (io::ImageWriter& image : images) image.commit();
   for (io::AtomicFile& file : files) file.commit();
