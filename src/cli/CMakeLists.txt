@@ -1,7 +1,7 @@
 add_library(plait_commands STATIC
   analyses.cpp analysis_command.cpp cohort.cpp decoding.cpp flow.cpp info.cpp options.cpp phantom.cpp
   program.cpp report.cpp terminal.cpp)
-set_target_properties(plait_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # CLI11 is slow to parse
+plait_join_sources(plait_commands)
 target_compile_options(plait_commands PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(plait_commands PUBLIC plait PRIVATE CLI11::CLI11 fmt::fmt)
 

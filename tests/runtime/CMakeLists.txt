@@ -22,9 +22,6 @@ plait_add_tests(runtime_tests plait_runtime
   task_test.cpp
   timeline_test.cpp)
 target_link_libraries(runtime_tests PRIVATE nlohmann_json::nlohmann_json)
-# The tests themselves take longer to optimise than to run.
-file(GLOB test_files *_test.cpp)
-set_source_files_properties(${test_files} PROPERTIES COMPILE_OPTIONS -O0)
 
 if(PLAIT_HAS_CUDA)
   target_sources(runtime_tests PRIVATE cuda_test.cu harness/jobs.cu)

@@ -136,9 +136,9 @@ TEST_P(MisuseOfMemory, ByHandingOverWhatTheThreadAccessesIsRefused) {
 
 TEST(WithoutAGpu, WhatNeedsOneIsRefused) {
   Rig rig(BackEnd::cpu);
-  Word word = 0;
+  Word value = 0;
   EXPECT_THROW_SAYING(rig->on_stream("raw", [](Stream) {}), NoGpu, "task 'raw' needs a GPU");
-  EXPECT_THROW(rig->adopt(&word, 1), NoGpu);
+  EXPECT_THROW(rig->adopt(&value, 1), NoGpu);
 }
 
 PLAIT_SUITE(DeviceOption, BackEnd::cpu, BackEnd::gpu);

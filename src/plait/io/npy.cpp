@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::size_t length_offset = magic.size() + 2;  // after the major and minor version
 /// The `descr` of each DataType, in that enum's order and without the byte order.
-constexpr std::array<std::string_view, 10> type_codes{"i1", "u1", "i2", "u2", "i4",
+constexpr std::array<std::string_view, 10> type_names{"i1", "u1", "i2", "u2", "i4",
                                                       "u4", "i8", "u8", "f4", "f8"};
 constexpr const char* save_as_numbers = "save it with `np.save(name, array.astype(np.float32))`";
 
@@ -36,9 +36,9 @@ class Dictionary {
       part = code == "c8" ? "f4" : "f8";
       header.parts = 2;
     }
-    const auto found = std::ranges::find(type_codes, part);
-    if (found == type_codes.end()) refuse_type(code);
-    header.type = static_cast<DataType>(found - type_codes.begin());
+    const auto found = std::ranges::find(type_names, part);
+    if (found == type_names.end()) refuse_type(code);
+    header.type = static_cast<DataType>(found - type_names.begin());
     header.big_endian = descr.starts_with('>') || (host_is_big_endian && !descr.starts_with('<'));
   }
 

@@ -11,7 +11,7 @@ namespace plait {
 namespace {
 
 constexpr int components = 8;
-constexpr float mean = 1000, noise = 10, signal = 30;
+constexpr float baseline = 1000, noise = 10, signal = 30;
 constexpr double ball_radius = 0.2;  // of the volume's side
 
 /// SplitMix64's output function: any sample can be drawn without those before it.
@@ -82,7 +82,7 @@ class Phantom {
         for (const Index end = lesser(piece.end, (time + 1) * voxels_); i < end; ++i) {
           float value = noise * noises[i];
           for (int k = 0; k < components; ++k) value += weights_[i - time * voxels_][k] * course[k];
-          values[i - first] = mean + value;
+          values[i - first] = baseline + value;
         }
       }
     });

@@ -10,7 +10,7 @@
 namespace plait::test {
 namespace {
 
-using Action = Entry::Action;
+using Logged = Entry::Action;
 using Deeds = std::bitset<2048>;
 
 struct Order {
@@ -28,10 +28,10 @@ Order derive_order(const Log& log, bool costly_only) {
   for (const Entry& entry : log.entries) {
     if (costly_only && (lanes[entry.lane] & ~ended).none()) lanes[entry.lane].reset();
     switch (entry.action) {
-      case Action::plan:
+      case Logged::plan:
         if (!costly_only) order.before[entry.deed] = ended;
         break;
-      case Action::start:
+      case Logged::start:
         for (const int earlier : entry.held_for) {
           if (ended[earlier]) order.before[entry.deed] |= through(earlier);
         }
@@ -40,20 +40,20 @@ Order derive_order(const Log& log, bool costly_only) {
         lanes[entry.lane] = through(entry.deed);
         on_lanes.set(entry.deed);
         break;
-      case Action::end:
+      case Logged::end:
         if (on_lanes[entry.deed] && !observed[entry.deed]) {
           order.complaint =
               fmt::format("deed {} is taken to have ended on no evidence", entry.deed);
         }
         ended.set(entry.deed);
         break;
-      case Action::record:
+      case Logged::record:
         marks[entry.mark] = lanes[entry.lane];
         break;
-      case Action::wait:
+      case Logged::wait:
         lanes[entry.lane] |= marks[entry.mark];
         break;
-      case Action::observe:
+      case Logged::observe:
         observed |= marks[entry.mark];
         break;
     }

@@ -11,9 +11,9 @@
 namespace plait {
 namespace {
 
-using Column = std::optional<std::size_t>;
+using ColumnNumber = std::optional<std::size_t>;
 
-std::vector<std::string> names_in(const io::Table& table, Column column) {
+std::vector<std::string> names_in(const io::Table& table, ColumnNumber column) {
   std::vector<std::string> names;
   if (!column) return names;
   for (const io::Row& row : table.rows()) {
@@ -53,15 +53,15 @@ Design read_design(const DesignTable& table, std::span<const std::int64_t> frame
 
   std::vector<std::string> runs = files_as_runs(frames_per_file);
   const bool needs_runs = table.run_column != DesignTable{}.run_column;
-  const Column run =
+  const ColumnNumber run =
       needs_runs ? text.column(table.run_column) : text.find_column(table.run_column);
   if (run) runs = names_in(text, run);
-  const Column block =
+  const ColumnNumber block =
       table.block_column.empty() ? text.find_column("block") : text.column(table.block_column);
   try {
     return make_design(labels, runs, table.classes, names_in(text, block));
   } catch (const local::VolumeError& error) {
-    const Column column = error.field == local::VolumeError::Field::run ? run : block;
+    const ColumnNumber column = error.field == local::VolumeError::Field::run ? run : block;
     throw text.sheet().error_at(text.rows()[error.volume], column.value_or(0), error.cause,
                                 error.way_out);
   } catch (const std::invalid_argument& error) {

@@ -18,9 +18,9 @@ bool contains(std::span<const std::string> names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-class Layout {
+class ModelLayout {
  public:
-  Layout(const io::Sheet& sheet, std::span<const std::string> classes)
+  ModelLayout(const io::Sheet& sheet, std::span<const std::string> classes)
       : sheet_(sheet),
         classes_(canonical(classes)),
         rows_(sheet.rows().begin(), sheet.rows().end()) {
@@ -147,7 +147,7 @@ class Layout {
 }  // namespace
 
 std::vector<ModelPlace> find_places(const io::Sheet& sheet, std::span<const std::string> classes) {
-  return Layout(sheet, classes).places();
+  return ModelLayout(sheet, classes).places();
 }
 
 }  // namespace plait::local
