@@ -182,6 +182,16 @@ TEST_P(Denoise, TakesFewerTimePointsThanNeighboursOnEitherSideOfEveryChangeOfKer
   }
 }
 
+TEST_P(Denoise, TakesALineOfLargePatchesThatShareMostOfTheirRows) {
+  for (const int parts : {1, 2}) {
+    Volume volume = random_volume({14, 7, 7}, 48 / parts, parts, parts);
+    volume.spoil(parts);
+    volume.centres.resize(volume.voxels());
+    for (Index x = 2; x < 11; ++x) volume.centres[volume.voxel({x, 3, 3})] = 1;
+    check(volume, parts == 1 ? Form::box(7, 7, 7) : Form::sphere(3.7));
+  }
+}
+
 TEST_P(Denoise, TakesMoreTimePointsThanNeighboursInEveryKernel) {
   for (const double radius : {1.8, 2.3, 2.5, 2.9, 3.0, 3.2}) check_a_few(Form::sphere(radius), 150);
 }

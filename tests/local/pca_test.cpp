@@ -74,6 +74,18 @@ TEST_P(Pca, TakesFewerTimePointsThanNeighboursOnEitherSideOfEveryChangeOfKernel)
   }
 }
 
+TEST_P(Pca, ABrightVoxelLeavesThePatchesBesideItsOwnAlone) {
+  for (const Index length : {12, 40}) {
+    Volume volume = random_volume({19, 3, 3}, length, length);
+    for (const Index x : {0, 9}) {
+      for (double& value : volume.series[volume.voxel({x, 1, 1})]) value *= 0x1p90;
+    }
+    volume.centres.resize(volume.voxels());
+    for (Index x = 0; x < 19; ++x) volume.centres[volume.voxel({x, 1, 1})] = x % 9 != 1 && x != 8;
+    check(volume, Form::box(3, 3, 3), false);
+  }
+}
+
 TEST_P(Pca, TakesMoreTimePointsThanNeighboursInEveryKernel) {
   for (const double radius : {1.0, 1.8, 2.0, 2.3, 2.5, 2.9, 3.0, 3.2}) {
     check_a_few(Form::sphere(radius), 150);

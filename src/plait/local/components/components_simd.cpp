@@ -1,5 +1,5 @@
 // PCA and denoising on the CPU, a patch in each lane.
-#include "plait/local/components/stages.hpp"
+#include "plait/local/components/time_grams_pack.hpp"
 #include "plait/local/matrix/householder_pack.hpp"
 #include "plait/local/patch/strip_sums_pack.hpp"
 
@@ -23,12 +23,12 @@ class PackComponents {
         scales_(arena.take<V>(plan.side())),
         sources_(arena, plan.size()),
         vectors_(arena, plan.side() + 1),
-        products_(arena, plan.side(), plan.by_time ? plan.patch.stencil.size() : 0),
+        time_grams_(arena, plan),
         rows_(arena.take<TridiagonalRow<Doubles>>(halves * plan.side())),
         spectra_(arena.take<Doubles>(halves * Spectrum<Doubles>::elements(plan))),
         mixtures_(arena, plan, most_cpu_strips * Strip::width),
-        addends_(
-            arena.take<Addend>(plan.by_time ? 0 : most_cpu_strips * addend_count(plan.patch))) {}
+        addends_(arena.take<Addend>(
+            plan.by_time ? 0 : most_cpu_strips * strip_pieces<true> * addend_count(plan.patch))) {}
 
   void find(const Slab& slab, const Patches& patches) const {
     for (int first = 0; first < patches.size; first += lanes_in<V>) {
@@ -60,9 +60,24 @@ class PackComponents {
     return {plan_, {rows_ + half, halves}, {spectra_ + half, halves}};
   }
 
+  void multiply(const Slab& slab, const Patches& patches, int first) const {
+    for (int half = 0; half < halves; ++half) {
+      const auto add = [half, matrix = matrix_](int place, const auto& entries, bool is_first) {
+        E value;
+        if constexpr (halves == 1) {
+          value = entries;
+        } else {
+          value = half == 0 ? to_floats(entries, Doubles{}) : to_floats(Doubles{}, entries);
+        }
+        matrix[place] = is_first && half == 0 ? value : matrix[place] + value;
+      };
+      time_grams_.sum(slab, patches, first + half * lanes_in<Doubles>, add);
+    }
+  }
+
   void find_pack(const Slab& slab, const Patches& patches, int first) const {
     const PatchMatrix<E> patch(slab, plan_, patches, first);
-    plan_.by_time ? patch.multiply(Solo{}, products_, matrix_)
+    plan_.by_time ? multiply(slab, patches, first)
                   : patch.gather(Solo{}, sources_, scales_, matrix_);
     StepVectors<E> vectors = vectors_;
     vectors.clear(Solo{}, plan_.side() + 1);
@@ -72,7 +87,7 @@ class PackComponents {
       tridiagonalise_packs(matrix_, {0, plan_.side()}, vectors, tau,
                            [&](int i, V own, V link) { low.matrix.rows[i] = {own, link}; });
       add_means(plan_, low);
-      NoiseCut<Doubles, AllAtOnce>(slab, plan_, patches, first, low).apply();
+      NoiseCut<Doubles, AllAtOnce, vector_registers / 4>(slab, plan_, patches, first, low).apply();
       if (slab.out.data == nullptr) return;
       patch.start(Solo{}, matrix_, vectors.v, low.vector);
       leave_noise(plan_, low);
@@ -104,7 +119,7 @@ class PackComponents {
   V* scales_;
   PairSources<V> sources_;
   StepVectors<E> vectors_;
-  OuterProducts<E> products_;
+  TimeGrams<parts_in<E>> time_grams_;
   TridiagonalRow<Doubles>* rows_;
   Doubles* spectra_;
   Mixtures mixtures_;

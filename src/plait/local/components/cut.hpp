@@ -10,7 +10,7 @@ namespace plait::local {
 /// The vectors of one patch, each with an element for every row of its matrix.
 template <class V>
 struct Spectrum {
-  static constexpr int found_together = 8;  // eigenvalues
+  static constexpr int found_together = 8;  // eigenvalues, at most
 
   /// Of `memory`.
   PLAIT_INLINE static Index elements(const ComponentPlan& plan) {
@@ -109,10 +109,12 @@ PLAIT_INLINE void leave_noise(const ComponentPlan& plan, const Spectrum<V>& spec
   }
 }
 
-/// Finds where the signal's eigenvalues end. `Finder::find` does as `bisect`. Several threads may
-/// share that, and then all do the rest alike.
-template <class V, class Finder>
+/// Finds where the signal's eigenvalues end, `together` at a time. `Finder::find` does as `bisect`.
+/// Several threads may share that, and then all do the rest alike.
+template <class V, class Finder, int together = Spectrum<V>::found_together>
 class NoiseCut {
+  static_assert(together <= Spectrum<V>::found_together);
+
  public:
   PLAIT_INLINE NoiseCut(const Slab& slab, const ComponentPlan& plan, const Patches& patches,
                         int first, const Spectrum<V>& spectrum)
@@ -154,8 +156,6 @@ class NoiseCut {
   }
 
  private:
-  static constexpr int together = Spectrum<V>::found_together;
-
   template <int count>
   PLAIT_INLINE void find(V (&places)[count]) const {
     Finder::find(spectrum_.matrix, all_lanes<V>(least_eigenvalue), high_, rounds_, places);

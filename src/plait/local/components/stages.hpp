@@ -44,11 +44,17 @@ class PatchMatrix {
     }
   }
 
+  /// Sets every `step`th element of neighbour j as a vector of the matrix of time points.
+  template <int step>
+  PLAIT_INLINE void describe_neighbour(int begin, int j, E* vector) const {
+    series_of<step>(begin, scale_of(j), mean_of(j), vector,
+                    [&](int lane) { return patches_.rows_of(first_ + lane)[j]; });
+  }
+
   template <class Crew>
   PLAIT_INLINE void multiply(const Crew& crew, const OuterProducts<E>& products, E* matrix) const {
     const auto fill = [&](int j, E* vector) {
-      series_of<Crew::columns>(crew.column, scale_of(j), mean_of(j), vector,
-                               [&](int lane) { return patches_.rows_of(first_ + lane)[j]; });
+      describe_neighbour<Crew::columns>(crew.column, j, vector);
     };
     products.sum(crew, patches_.pitch, fill, matrix);
   }

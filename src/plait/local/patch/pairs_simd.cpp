@@ -52,18 +52,18 @@ template <class V>
 [[gnu::always_inline]] inline void multiply(const float* const* own, const float* const* partners,
                                             Segment segment, int shift,
                                             NumberOf<V> (*products)[Partners::size]) {
-  constexpr int at_once = vector_registers == 32 ? 6 : 2, count = Own::size * at_once;
+  constexpr int at_once = vector_registers == 32 ? 6 : 3, count = Own::size * at_once;
   for (int first = 0; first < Partners::size; first += at_once) {
     V sums[count] = {};
     for (Index t = segment.begin; t < segment.end; t += lanes_in<V>) {
-      V values[Own::size];
+      V values[at_once];
       PLAIT_UNROLL
-      for (int i = 0; i < Own::size; ++i) values[i] = load_lanes<V>(own[i] + t);
+      for (int j = 0; j < at_once; ++j) values[j] = load_lanes<V>(partners[first + j] + shift + t);
       PLAIT_UNROLL
-      for (int j = 0; j < at_once; ++j) {
-        const V partner = load_lanes<V>(partners[first + j] + shift + t);
+      for (int i = 0; i < Own::size; ++i) {
+        const V value = load_lanes<V>(own[i] + t);
         PLAIT_UNROLL
-        for (int i = 0; i < Own::size; ++i) sums[i * at_once + j] += values[i] * partner;
+        for (int j = 0; j < at_once; ++j) sums[i * at_once + j] += value * values[j];
       }
     }
     [&]<int... pack>(std::integer_sequence<int, pack...>) {

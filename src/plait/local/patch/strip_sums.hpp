@@ -54,7 +54,7 @@ PLAIT_INLINE Addend addend_of(const Slab& slab, const PatchPlan& plan, const Str
 }
 
 /// A stretch of each place's sum, as `count` of V.
-template <bool weighted, class V, int count>
+template <bool weighted, class V, int count, int places = Strip::width>
 struct StripSums {
   /// Without weights, the rows of a group are added up first.
   template <class Weight>
@@ -63,7 +63,7 @@ struct StripSums {
     for (int k = 0; k < count; ++k) group[k] = weighted ? values[k] : group[k] + values[k];
     if (!weighted && !ends_group) return;
     PLAIT_UNROLL
-    for (int place = 0; place < Strip::width; ++place) {
+    for (int place = 0; place < places; ++place) {
       const float weight = weight_of(place);
       PLAIT_UNROLL
       for (int k = 0; k < count; ++k) sums[place][k] += group[k] * weight;
@@ -72,7 +72,7 @@ struct StripSums {
     for (int k = 0; k < count; ++k) group[k] = V{};
   }
 
-  V sums[Strip::width][count] = {};
+  V sums[places][count] = {};
   V group[count] = {};
 };
 
