@@ -27,8 +27,7 @@ class PackComponents {
         rows_(arena.take<TridiagonalRow<Doubles>>(halves * plan.side())),
         spectra_(arena.take<Doubles>(halves * Spectrum<Doubles>::elements(plan))),
         mixtures_(arena, plan, most_cpu_strips * Strip::width),
-        addends_(arena.take<Addend>(
-            plan.by_time ? 0 : most_cpu_strips * strip_pieces<true> * addend_count(plan.patch))) {}
+        addends_(arena.take<Addend>(plan.by_time ? 0 : cpu_addend_count(plan.patch))) {}
 
   void find(const Slab& slab, const Patches& patches) const {
     for (int first = 0; first < patches.size; first += lanes_in<V>) {

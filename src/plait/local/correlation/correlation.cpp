@@ -12,16 +12,14 @@ class Correlation final : public PatchAnalysis {
   Correlation(const Series& series, const Neighbourhood& shape) : PatchAnalysis(series, shape) {}
 
  private:
-  Index addends() const { return Index{most_cpu_strips} * addend_count(plan); }
-
   void add_needs(Needs& needs) const override {
     needs.maps = pairwise_map + 1;
     needs.centre_bytes = 0;
-    needs.thread_bytes = addends() * Index{sizeof(Addend)};
+    needs.thread_bytes = cpu_addend_count(plan) * Index{sizeof(Addend)};
   }
   void analyse_strips(const Slab& slab, Range strips, Arena& arena) const override {
     with_simd(level, [&](auto is) {
-      correlate_strips<is()>(slab, plan, strips, arena.take<Addend>(addends()));
+      correlate_strips<is()>(slab, plan, strips, arena.take<Addend>(cpu_addend_count(plan)));
     });
   }
   void analyse_strips(Stream stream, const Slab& slab) const override {

@@ -22,6 +22,13 @@ PLAIT_INLINE int addend_count(const PatchPlan& plan) {
   return plan.stencil.terms.size * plan.format.parts;
 }
 
+inline constexpr int most_strip_pieces = 2;
+
+/// That a CPU thread needs room for.
+PLAIT_INLINE Index cpu_addend_count(const PatchPlan& plan) {
+  return Index{most_cpu_strips} * most_strip_pieces * addend_count(plan);
+}
+
 PLAIT_INLINE Addend addend_of(const Slab& slab, const PatchPlan& plan, const Strip& strip,
                               const StripWeights& weights, int number) {
   const Stencil& stencil = plan.stencil;

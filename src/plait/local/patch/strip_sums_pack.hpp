@@ -7,19 +7,15 @@
 namespace plait::local {
 namespace {
 
-/// With few registers, weighted sums take a strip in two pieces, so that a weight serves several
-/// packs. Each piece has its own addends.
-template <bool weighted>
-constexpr int strip_pieces = weighted && vector_registers < 32 ? 2 : 1;
+/// With few registers a strip is summed in pieces, so that an addend serves several packs.
+constexpr int strip_pieces = vector_registers < 32 ? most_strip_pieces : 1;
+constexpr int piece_width = Strip::width / strip_pieces;
 
-/// Lists the addends that count for `places`, and returns their end.
-inline Addend* list_addends(const Slab& slab, const PatchPlan& plan, const Strip& strip,
-                            const StripWeights& weights, Range places, Addend* const begin) {
-  Addend* end = begin;
-  for (int i = 0; i < addend_count(plan); ++i) {
-    const Addend addend = addend_of(slab, plan, strip, weights, i);
+/// The addends that count for one piece.
+struct AddendList {
+  void offer(const Addend& addend, int left) {
     bool counts = false;
-    for (Index place = places.begin; place < places.end; ++place)
+    for (int place = left; place < left + piece_width; ++place)
       counts |= addend.weights[place] != 0;
     if (counts && addend.row != nullptr) {
       *end++ = addend;
@@ -27,27 +23,31 @@ inline Addend* list_addends(const Slab& slab, const PatchPlan& plan, const Strip
       end[-1].ends_group = true;
     }
   }
-  return end;
-}
+
+  Addend *begin, *end;
+};
 
 /// Calls `use(strip's number, first float, sums)` for each stretch of each strip. All the strips
 /// take one stretch before the next, so that their rows stay in the cache.
 template <bool weighted, class Use>
 void sum_strips(const Slab& slab, const PatchPlan& plan, const Strip* strips, int strip_count,
                 const StripWeights& weights, Addend* addends, const Use& use) {
-  constexpr int pieces = strip_pieces<weighted>, places = Strip::width / pieces;
-  Addend* starts[most_cpu_strips * pieces + 1] = {addends};
-  for (int i = 0; i < strip_count * pieces; ++i) {
-    const Index left = i % pieces * places;
-    starts[i + 1] =
-        list_addends(slab, plan, strips[i / pieces], weights, {left, left + places}, starts[i]);
+  AddendList lists[most_cpu_strips][strip_pieces];
+  for (int s = 0; s < strip_count; ++s) {
+    for (AddendList& list : lists[s]) list = {addends, addends}, addends += addend_count(plan);
+    for (int i = 0; i < addend_count(plan); ++i) {
+      const Addend addend = addend_of(slab, plan, strips[s], weights, i);
+      for (int piece = 0; piece < strip_pieces; ++piece)
+        lists[s][piece].offer(addend, piece * piece_width);
+    }
   }
   const auto sum_stretch = [&]<int count>(int first) {
     for (int s = 0; s < strip_count; ++s) {
       Floats results[Strip::width][count];  // a copy, so that the sums stay in registers
-      for (int i = s * pieces, left = 0; left < Strip::width; ++i, left += places) {
-        StripSums<weighted, Floats, count, places> sums;
-        for (const Addend *addend = starts[i], *end = starts[i + 1]; addend < end; ++addend) {
+      for (int left = 0; left < Strip::width; left += piece_width) {
+        const AddendList list = lists[s][left / piece_width];
+        StripSums<weighted, Floats, count, piece_width> sums;
+        for (const Addend* addend = list.begin; addend < list.end; ++addend) {
           Floats values[count];
           PLAIT_UNROLL
           for (int k = 0; k < count; ++k) {
@@ -59,14 +59,14 @@ void sum_strips(const Slab& slab, const PatchPlan& plan, const Strip* strips, in
                    [&](int place) { return addend->weights[left + place]; });
         }
         PLAIT_UNROLL
-        for (int k = 0; k < places * count; ++k) {
+        for (int k = 0; k < piece_width * count; ++k) {
           results[left + k / count][k % count] = sums.sums[k / count][k % count];
         }
       }
       use(s, first, results);
     }
   };
-  constexpr int most = vector_registers / places >= 4 ? 3 : 1;
+  constexpr int most = weighted || vector_registers == 32 ? 3 : 2;
   const int floats = plan.format.padded * plan.format.parts;
   int first = 0;
   for (; first + most * lanes <= floats; first += most * lanes) {
