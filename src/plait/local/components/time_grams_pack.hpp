@@ -24,7 +24,7 @@ class TimeGrams {
       : plan_(plan),
         most_rows_(plan.by_time ? patches_at_once * plan.patch.stencil.size() : 0),
         table_size_(static_cast<int>(std::bit_ceil(2U * most_rows_))),
-        pitch_(round_up(plan.side(), tile_width)),
+        pitch_(round_up(round_up(plan.side(), tile_height), tile_width)),
         at_once_(lesser(greater(staged / pitch_, 32), most_rows_)),
         members_(arena.take<Member>(table_size_)),
         vectors_(arena.take<Number>(Index{at_once_} * pitch_)),
