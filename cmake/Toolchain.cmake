@@ -63,11 +63,13 @@ endif()
 # Compiles a target's .cpp files together, part by part of the library, in about half the time. Files
 # with flags of their own stay apart.
 function(plait_join_sources target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
   foreach(source ${sources})
-    string(REGEX MATCH "/src/plait/([a-z]+)/" matched ${source})
+    string(REPLACE ${PROJECT_SOURCE_DIR}/src/plait/ : within ${source})
+    string(REGEX MATCH "^:([a-z]+)" matched ${within})
     set_source_files_properties(${source} TARGET_DIRECTORY ${target}
       PROPERTIES UNITY_GROUP part_${CMAKE_MATCH_1})
   endforeach()
