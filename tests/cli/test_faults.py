@@ -86,8 +86,8 @@ def each_failure(words, folder, faults, fault, before):
         if done.returncode == 0:
             assert at > 3
             return
-        assert done.returncode == (-signal.SIGKILL if fault == "kill" else 1), done.stderr
-        assert fault == "kill" or "No space left on device" in done.stderr
+        assert done.returncode == (1 if fault == "full" else -signal.SIGKILL), done.stderr
+        assert fault != "full" or "No space left on device" in done.stderr
         yield
 
 
@@ -117,6 +117,18 @@ def test_a_second_run_completes_one_that_failed_anywhere(job, fault, folder, fau
         resumes = (folder / "checkpoint.plait").exists()
         plait(*words, *["--resume" if resumes else "--force"] * (job == "flow"), cwd=folder)
         assert contents(folder) == whole
+
+
+def test_a_cohort_flushes_each_map_once_and_before_it_has_any_name(folder, faults):
+    try:
+        os.close(os.open(folder, os.O_TMPFILE | os.O_RDWR))
+    except OSError:
+        pytest.skip("this file system has no unnamed files")
+    maps_named = []
+    for _ in each_failure(RESUMABLE["cohort"], folder, faults, "flush", {}):
+        assert not list(folder.glob(".*"))
+        maps_named.append(len(list(folder.glob("*boldmap.nii.gz"))))
+    assert maps_named == [0, 0, 0, 3, 3, 3, 3, 6]  # each scan's three maps, then its record
 
 
 def test_a_full_disk_fails_a_cohorts_rerun_and_costs_no_map(folder, faults):

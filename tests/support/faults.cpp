@@ -3,6 +3,7 @@
 // FAULT_AT=N counts the calls that change a folder or a file, and FAULT says what the Nth does:
 //   kill    the process dies before it
 //   full    it and all later ones that need room fail with ENOSPC
+// With FAULT=flush it counts flushes alone, and the process dies before the Nth.
 // With FAULT=stop it counts reads instead, and the process stops until it is sent SIGCONT.
 // With FAULT=threads it counts new threads, and from the Nth on they are refused.
 #include <dlfcn.h>
@@ -16,7 +17,7 @@
 
 namespace {
 
-enum class Call { reads, needs_room, needs_none, starts_thread };
+enum class Call { reads, needs_room, flushes, needs_none, starts_thread };
 
 bool fails(Call call) {
   static std::atomic<long> count = 0;
@@ -24,10 +25,11 @@ bool fails(Call call) {
   static const long chosen = std::strtol(std::getenv("FAULT_AT"), nullptr, 10);
   if ((fault == "stop") != (call == Call::reads)) return false;
   if ((fault == "threads") != (call == Call::starts_thread)) return false;
+  if (fault == "flush" && call != Call::flushes) return false;
   const long number = ++count;
-  if (fault == "kill" && number == chosen) std::raise(SIGKILL);
+  if ((fault == "kill" || fault == "flush") && number == chosen) std::raise(SIGKILL);
   if (fault == "stop" && number == chosen) std::raise(SIGSTOP);
-  return number >= chosen && (fault == "threads" || (fault == "full" && call == Call::needs_room));
+  return number >= chosen && (fault == "threads" || (fault == "full" && call != Call::needs_none));
 }
 
 template <class Result, class... Arguments>
@@ -53,7 +55,7 @@ INTERCEPT(ssize_t, pread, reads, (int a, void* b, size_t c, off_t d), a, b, c, d
 INTERCEPT(ssize_t, write, needs_room, (int a, Text b, size_t c), a, b, c)
 INTERCEPT(ssize_t, pwrite, needs_room, (int a, Text b, size_t c, off_t d), a, b, c, d)
 INTERCEPT(int, fallocate, needs_room, (int a, int b, off_t c, off_t d), a, b, c, d)
-INTERCEPT(int, fdatasync, needs_room, (int a), a)
+INTERCEPT(int, fdatasync, flushes, (int a), a)
 INTERCEPT(int, mkdir, needs_room, (Text a, mode_t b), a, b)
 INTERCEPT(int, linkat, needs_room, (int a, Text b, int c, Text d, int e), a, b, c, d, e)
 INTERCEPT(int, rename, needs_none, (Text a, Text b), a, b)

@@ -61,15 +61,21 @@ void AtomicFile::check_target(const fs::path& path, bool force) {
 AtomicFile::AtomicFile(const fs::path& path, bool force, Staging staging)
     : temporary_(stage(path, force, staging)), force_(force) {}
 
-void AtomicFile::finish(Flush when) {
+void AtomicFile::flush(Flush when) {
+  if (flushed_ || (when == Flush::if_replacing && !(force_ && name_is_taken(path())))) return;
+  temporary_.file().flush();
+  flushed_ = true;
+}
+
+void AtomicFile::finish() {
   if (temporary_.file().descriptor() < 0) return;
-  if (when == Flush::always || (force_ && name_is_taken(path()))) flush();
+  flush(Flush::if_replacing);
   temporary_.ensure_name();
   temporary_.file().close();
 }
 
-void AtomicFile::commit(Flush when) {
-  finish(when);
+void AtomicFile::commit() {
+  finish();
   const fs::path& staged = temporary_.ensure_name();
   const int code = force_ ? error_of(std::rename(staged.c_str(), path().c_str()))
                           : rename_unless_taken(staged, path());
@@ -81,7 +87,8 @@ void AtomicFile::commit(Flush when) {
 void write_file(const fs::path& path, std::string_view contents, bool force, Flush when) {
   AtomicFile file(path, force);
   file.append(std::as_bytes(std::span(contents)));
-  file.commit(when);
+  file.flush(when);
+  file.commit();
 }
 
 }  // namespace plait::io

@@ -28,11 +28,12 @@ class AtomicFile {
     temporary_.file().write_at(offset, bytes);
   }
   void reserve(std::int64_t bytes) { temporary_.file().reserve(bytes); }
-  /// Unlike `finish`, leaves no hidden name for a kill to strand.
-  void flush() { temporary_.file().flush(); }
+  /// After the last write. It may take long, but unlike `finish` it makes no name for a kill to
+  /// leave.
+  void flush(Flush when = Flush::always);
   /// Does all of `commit` that a full disk can stop.
-  void finish(Flush when = Flush::if_replacing);
-  void commit(Flush when = Flush::if_replacing);
+  void finish();
+  void commit();
 
   /// Throws the FileError that the constructor would, without creating anything.
   static void check_target(const std::filesystem::path& path, bool force);
@@ -40,6 +41,7 @@ class AtomicFile {
  private:
   TemporaryFile temporary_;
   bool force_;
+  bool flushed_ = false;
 };
 
 /// The same for contents that are all at hand.

@@ -30,10 +30,10 @@ class ImageWriter::Part {
     deflater_ ? deflater_->append(bytes, for_each) : file_.append(bytes);
   }
 
-  void finish(Flush when) {
+  void flush(Flush when) {
     if (deflater_) deflater_->finish();
     deflater_.reset();
-    file_.finish(when);
+    file_.flush(when);
   }
 
  private:
@@ -93,12 +93,18 @@ void ImageWriter::write_at(std::int64_t first, std::span<const float> values) {
   std::atomic_ref(values_left_) -= std::ssize(values);
 }
 
-void ImageWriter::finish(Flush when) {
+void ImageWriter::flush(Flush when) {
   if (values_left_ != 0) {
     throw std::logic_error(fmt::format("ImageWriter::commit: {} values are missing", values_left_));
   }
-  voxels_->finish(when);
-  if (pair_header_) pair_header_->finish(when);
+  voxels_->flush(when);
+  if (pair_header_) pair_header_->flush(when);
+}
+
+void ImageWriter::finish() {
+  flush(Flush::if_replacing);
+  voxels_->file().finish();
+  if (pair_header_) pair_header_->file().finish();
 }
 
 void ImageWriter::commit() {

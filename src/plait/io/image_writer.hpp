@@ -32,9 +32,9 @@ class ImageWriter {
   bool takes_any_order() const;
   /// Values from number `first` on, each once. Thread-safe.
   void write_at(std::int64_t first, std::span<const float> values);
-  /// Does all of `commit` that a full disk can stop. Throws std::logic_error unless every value has
-  /// been written.
-  void finish(Flush when = Flush::if_replacing);
+  /// These do as AtomicFile's, and throw std::logic_error unless every value has been written.
+  void flush(Flush when);
+  void finish();
   void commit();
 
  private:

@@ -110,7 +110,8 @@ void write_level(const fs::path& folder, const Gas& gas, const Level& level) {
       data.write_at(rest[0].offset, std::as_bytes(std::span(bytes)));
     }
   });
-  data.commit(io::Flush::always);
+  data.flush();
+  data.commit();
   for (const Fab& fab : fabs) minima += fab.minima + '\n', maxima += fab.maxima + '\n';
   io::write_file(folder / "Cell_H",
                  fmt::format("1\n0\n{0}\n0\n({1} 0\n{2})\n{1}\n{3}\n{1},{0}\n{4}\n{1},{0}\n{5}",

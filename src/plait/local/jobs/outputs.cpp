@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <ranges>
 
 #include "plait/io/atomic_file.hpp"
 #include "plait/io/output.hpp"
@@ -185,9 +184,10 @@ void JobOutputs::write(const std::vector<Map>& maps,
     }
   }
   scan_.check_unchanged();
-  // The series first: while it is flushed, a kill would leave the others' hidden names.
-  for (io::ImageWriter& image : images | std::views::reverse) image.finish(options.flush);
-  for (io::AtomicFile& file : files) file.finish(options.flush);
+  for (io::ImageWriter& image : images) image.flush(options.flush);
+  for (io::AtomicFile& file : files) file.flush(options.flush);
+  for (io::ImageWriter& image : images) image.finish();
+  for (io::AtomicFile& file : files) file.finish();
   if (options.progress) options.progress("writing", 1);  // the last chance to stop
   for (io::ImageWriter& image : images) image.commit();
   for (io::AtomicFile& file : files) file.commit();
