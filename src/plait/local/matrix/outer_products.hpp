@@ -4,7 +4,7 @@
 
 namespace plait::local {
 
-/// A Gram matrix as a sum of outer products, a few vectors at a time, for a GPU's block.
+/// A Gram matrix as a sum of outer products, a few vectors at a time.
 template <class E>
 class OuterProducts {
  public:
@@ -37,7 +37,7 @@ class OuterProducts {
 
  private:
   static constexpr int tile = 4;
-  /// Elements: a block's share of the shared memory.
+  /// Elements: a GPU block's share of the shared memory, or a part of a core's second cache.
   static constexpr int staged = 4608 / parts_in<E>;
 
   PLAIT_INLINE void add_tile(int top, int left, int vectors, bool fresh, E* matrix) const {
