@@ -24,10 +24,11 @@ class TimeGrams {
       : plan_(plan),
         most_rows_(plan.by_time ? patches_at_once * plan.patch.stencil.size() : 0),
         table_size_(static_cast<int>(std::bit_ceil(2U * most_rows_))),
-        pitch_(round_up(round_up(plan.side(), tile_height), tile_width)),
+        pitch_(round_up(plan.side(), tile_width)),
         at_once_(lesser(greater(staged / pitch_, 32), most_rows_)),
         members_(arena.take<Member>(table_size_)),
-        vectors_(arena.take<Number>(Index{at_once_} * pitch_)),
+        // A tile's last rows may lie past its vector. They are read, and their sums never used.
+        vectors_(arena.take<Number>(Index{at_once_} * pitch_ + tile_height)),
         groups_(arena.take<Group>(lesser(at_once_, (1 << patches_at_once) - 1))) {}
 
   /// For the patches from `first` on, calls `add(place in the triangle, entries, is the first)`
@@ -155,6 +156,7 @@ class TimeGrams {
     }
   }
 
+  /// Unlike `all_lanes`, it costs no addition.
   static Entries spread(const Number& value) {
     return each_part<Entries>(
         [&](int part) { return each_lane<Doubles>([&](int) { return part_of(value, part); }); });
