@@ -27,10 +27,8 @@ struct Leaf {
   Part part;
 
   PLAIT_HD void operator()(auto& job, Index, const Keys& keys, const Keys& spare) const {
-    Key* home = keys.data() + part.range.begin;
-    const Key* from = spare.data() + part.range.begin;
-    if (part.in_spare) job.team().for_each(part.range.size(), [&](Index i) { home[i] = from[i]; });
-    job.team().sort(home, part.range.size());
+    const Index first = part.range.begin;
+    job.team().sort_into(part.from(keys, spare) + first, keys.data() + first, part.range.size());
   }
 };
 
@@ -54,12 +52,12 @@ struct Partition {
   PLAIT_HD void operator()(auto& job, Index number, const Keys& keys, const Keys& spare) const {
     plait::Team& team = job.team();
     const Index first = part.range.begin + number * chunk;
-    const Key* from = part.from(keys, spare) + first;
+    const Key* from = part.from(keys, spare) + first + team.rank();
+    const int left = static_cast<int>(plait::lesser(part.range.end - first, chunk)) - team.rank();
     Key own[chunk / plait::Team::size()];
     int counts = 0, total = 0;  // lesser keys count in the lower half, greater in the upper
     for (int k = 0; k < chunk / team.size(); ++k) {
-      const int i = team.rank() + k * team.size();
-      own[k] = first + i < part.range.end ? from[i] : pivot;
+      own[k] = k * team.size() < left ? from[k * team.size()] : pivot;
       counts += (own[k] < pivot ? 1 : 0) + (own[k] > pivot ? 1 << 16 : 0);
     }
     const int before = team.prefix(counts, 0, plait::Plus{}, total);
@@ -68,7 +66,6 @@ struct Partition {
     if (team.is_leader()) {
       place = {plait::atomic_add(gap->begin, lows), plait::atomic_add(gap->end, -highs)};
     }
-    place = team.broadcast(place);
 
     // Through shared memory, so that neighbouring threads write neighbouring keys.
     Key* sorted = team.shared<Key, chunk>();
@@ -76,6 +73,7 @@ struct Partition {
     for (const Key key : own) {
       if (key != pivot) sorted[key < pivot ? low++ : high++] = key;
     }
+    place = team.broadcast(place);
     Key* to = part.from(spare, keys);
     team.for_each(lows + highs, [&](Index i) {
       to[i < lows ? place.begin + i : place.end - highs - lows + i] = sorted[i];

@@ -252,6 +252,23 @@ TEST_P(Nested, ALimitThatIsPassedFailsTheTreeAndWhatFollowsByName) {
   }
 }
 
+/// All its children are alive at once, since none starts before its call has returned.
+struct Brood {
+  int children;
+
+  PLAIT_HD void operator()(auto& job, Index, const Numbers& v) const {
+    atomic_add(v[0], 1);
+    for (int i = 0; i < children; ++i) job.spawn(Brood{0});
+  }
+};
+
+TEST_P(Nested, RecordsThatIdleWorkersKeepDoNotCountAgainstTheLimit) {
+  Context ctx = context({.threads = 4});
+  EXPECT_EQ(run(ctx, {.jobs = 20'000}, Brood{19'999}, 1)[0], 20'000);
+  EXPECT_THAT([&] { run(ctx, {.jobs = 20'000}, Brood{21'251}, 1); },
+              ThrowsMessage<TaskError>(HasSubstr("JobLimits::jobs")));
+}
+
 TEST_P(Nested, TheTimelineShowsJobsByDepth) {
   const Timeline timeline;
   {

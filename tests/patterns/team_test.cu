@@ -39,7 +39,7 @@ struct SortScanReduce {
 
 TEST_P(Teams, SortScanAndReduceAnyLength) {
   Context ctx = context();
-  for (const Index count : {0, 1, 17, 255, 257, 4095, 4096, 4097, 21'001}) {
+  for (const Index count : {0, 1, 17, 255, 257, 2304, 2305, 4095, 4096, 4097, 21'001}) {
     std::vector<int> values = random_values(count), expected = values, sums(count), totals(2);
     const auto arrays = std::array{ctx.borrow(values), ctx.borrow(sums), ctx.borrow(totals)};
     run_jobs(ctx, "team", {}, SortScanReduce{}, 1, arrays[0].update(), arrays[1].write(),
@@ -78,6 +78,26 @@ TEST_P(Teams, LoseNoValueThatComparesEqualToAnother) {
     EXPECT_TRUE(std::ranges::is_sorted(values, ByLastDigit{})) << count;
     std::ranges::sort(values);
     EXPECT_TRUE(values == before) << count;
+  }
+}
+
+struct SortIntoAnother {
+  static constexpr bool by_team = true;
+  PLAIT_HD void operator()(auto& job, Index, View<const double> from, View<double> to) const {
+    job.team().sort_into(from.data(), to.data(), to.size());
+  }
+};
+
+TEST_P(Teams, SortWiderValuesIntoAnotherPlace) {
+  Context ctx = context();
+  for (const Index count : {1, 1280, 1281, 2048, 5000}) {
+    const std::vector<int> whole = random_values(count);
+    const std::vector<double> values(whole.begin(), whole.end());
+    std::vector<double> sorted(count), expected = values;
+    run_jobs(ctx, "sort", {}, SortIntoAnother{}, 1, ctx.borrow(values).read(),
+             ctx.borrow(sorted).write());
+    std::ranges::sort(expected);
+    EXPECT_TRUE(sorted == expected) << count;
   }
 }
 

@@ -50,6 +50,7 @@ struct JobTypes {
                        .parent = parent,
                        .depth = depth,
                        .items = greater(items, 0),
+                       .chunk_shift = -1,
                        .type = number_of<Job>()};
     record.is_wide = items > (is_team_job<Job> ? 0 : 1);
     new (&record + 1) Job(job);

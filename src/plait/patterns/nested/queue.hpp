@@ -34,7 +34,7 @@ struct JobQueue {
 
   /// For as many of `wanted` as there is room for.
   PLAIT_HD Tickets tickets_to_put(int wanted) const {
-    if (wanted <= 0 || peek(counters->room_taken) >= capacity) return {0, 0};
+    if (wanted <= 0) return {0, 0};
     const int got = fit(wanted, capacity - atomic_add(counters->room_taken, wanted));
     if (got < wanted) atomic_add(counters->room_taken, got - wanted);
     if (got == 0) return {0, 0};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 
 #include "plait/patterns/operators.hpp"
 
@@ -8,6 +9,13 @@
 #include <cub/block/block_merge_sort.cuh>
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
+#endif
+
+// All of a tree's jobs share one kernel's few registers, and unrolled loops would spill them.
+#ifdef __CUDA_ARCH__
+#define PLAIT_KEEP_ROLLED _Pragma("unroll 1")
+#else
+#define PLAIT_KEEP_ROLLED
 #endif
 
 namespace plait {
@@ -19,7 +27,7 @@ class Team {
  public:
   static constexpr int gpu_size = 256;
   struct alignas(16) Scratch {
-    char own[17 << 10];
+    char own[(18 << 10) + 16];
     char users[16 << 10];
   };
 
@@ -40,6 +48,7 @@ class Team {
   template <class Function>
   static PLAIT_HD void for_each(Index count, const Function& function) {
     sync();
+    PLAIT_KEEP_ROLLED
     for (Index i = rank(); i < count; i += size()) function(i);
     sync();
   }
@@ -90,7 +99,8 @@ class Team {
   /// `op` is associative and commutative.
   template <class T, class Operator>
   PLAIT_HD T reduce(const T* values, Index count, T identity, Operator op) {
-    for_each(count, [&](Index i) { identity = op(identity, values[i]); });
+    sync();
+    for (Index i = rank(); i < count; i += size()) identity = op(identity, values[i]);
     return combine(identity, op);
   }
 
@@ -111,14 +121,22 @@ class Team {
   /// Fastest for up to 16 KB of values.
   template <class T, class Compare = Less>
   PLAIT_HD void sort(T* values, Index count, Compare less = {}) {
+    sort_into(values, values, count, less);
+  }
+
+  /// The same from one place to another. The two are the same, or do not overlap.
+  template <class T, class Compare = Less>
+  PLAIT_HD void sort_into(const T* from, T* values, Index count, Compare less = {}) {
 #ifdef __CUDA_ARCH__
-    constexpr int items = static_cast<int>(lesser(greater(64 / sizeof(T), 1), 16));
+    constexpr int items = sorted_by_each<T>;
     constexpr Index tile = Index{items} * gpu_size;
+    // With an odd number of small values each, threads meet no bank conflicts.
+    constexpr int odd = sizeof(T) <= 8 ? 1 : 0, fewer = (items + 1) / 2 + odd;
     for (Index first = 0; first < count; first += tile) {
       const int length = static_cast<int>(lesser(count - first, tile));
-      constexpr int fewer = (items + 1) / 2;
-      length <= fewer* gpu_size ? sort_tile<fewer>(scratch_, values + first, length, less)
-                                : sort_tile<items>(scratch_, values + first, length, less);
+      length <= fewer* gpu_size
+          ? sort_tile<fewer>(scratch_, from + first, values + first, length, less)
+          : sort_tile<items + odd>(scratch_, from + first, values + first, length, less);
     }
     // Bitonic merges, in which what lies past the end counts as greatest.
     for (Index span = 2; span / 2 < count && count > tile; span *= 2) {
@@ -135,6 +153,7 @@ class Team {
     }
     sync();
 #else
+    if (from != values) std::copy_n(from, count, values);
     std::sort(values, values + count, less);
 #endif
   }
@@ -159,6 +178,10 @@ class Team {
   }
 
  private:
+  /// A power of two, as the merges need.
+  template <class T>
+  static constexpr int sorted_by_each = std::bit_floor(std::clamp<unsigned>(64 / sizeof(T), 1, 16));
+
   /// Once every thread is done with what was there before.
   template <class T>
   PLAIT_HD T& storage() {
@@ -170,22 +193,22 @@ class Team {
 
 #ifdef __CUDACC__
   template <int items, class T, class Compare>
-  static __device__ void sort_tile(Scratch* scratch, T* values, int count, Compare less) {
+  static __device__ void sort_tile(Scratch* scratch, const T* from, T* values, int count,
+                                   Compare less) {
     using Sort = cub::BlockMergeSort<T, gpu_size, items>;
     Team team(scratch);
-    T* const staged = team.storage<T[items * (gpu_size + gpu_size / 32)]>();
-    const auto padded = [](Index i) { return static_cast<int>(i) + static_cast<int>(i) / 32; };
+    T* const staged = team.storage<T[items * gpu_size]>();
 #pragma unroll
     for (int i = 0; i < items; ++i) {
       const int at = i * gpu_size + rank();
-      staged[padded(at)] = values[at < count ? at : 0];
+      staged[at] = from[at < count ? at : 0];
     }
     sync();
     const auto later = [&](const T& a, const T& b) { return less(a, b) ? b : a; };
     T own[items], last = staged[0];
 #pragma unroll
     for (int i = 0; i < items; ++i) {
-      own[i] = staged[padded(rank() * items + i)];
+      own[i] = staged[rank() * items + i];
       last = later(last, own[i]);
     }
     // The rest is filled with a value that none follows, which a stable sort leaves at the end.
@@ -197,8 +220,8 @@ class Team {
     Sort(team.storage<typename Sort::TempStorage>()).StableSort(own, less);
     sync();
 #pragma unroll
-    for (int i = 0; i < items; ++i) staged[padded(rank() * items + i)] = own[i];
-    for_each(count, [&](Index i) { values[i] = staged[padded(i)]; });
+    for (int i = 0; i < items; ++i) staged[rank() * items + i] = own[i];
+    for_each(count, [&](Index i) { values[i] = staged[i]; });
   }
 #endif
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "plait/patterns/nested/desk.hpp"
+
 namespace plait::detail {
 namespace {
 
@@ -43,7 +45,10 @@ TreePlan::TreePlan(Context& ctx, const JobLimits& limits, Index job_bytes, bool 
   const auto shards = [&](Index blocks, Index most) {
     return std::clamp<Index>(blocks / 16, 1, on_gpu ? most : ctx.threads() * cpu_shards_per_thread);
   };
-  shape_.records.units = limits_.jobs * units_per_job;
+  // What workers keep for themselves comes on top, so that the limit is never met early.
+  spare_records_ = std::min({limits_.jobs / 16, Heap::most_units / units_per_job - limits_.jobs,
+                             Index{SpareRecords::capacity} * (on_gpu ? 1024 : ctx.threads())});
+  shape_.records.units = (limits_.jobs + spare_records_) * units_per_job;
   shape_.records.shards = shards(limits_.jobs, 1 << 16);
   shape_.pool.units = limits_.pool_bytes / Heap::unit;
   shape_.pool.classes = std::bit_width(shape_.pool.units | 1);
@@ -78,6 +83,8 @@ Tree TreePlan::place(void* memory, int workers) const {
   tree.pool.used = &tree.state->pool_used;
   for (int i = 0; i < 2; ++i) tree.queues[i].counters = &tree.state->counters[i];
   tree.workers = workers;
+  tree.spares_each = static_cast<int>(lesser(spare_records_ / workers, SpareRecords::capacity));
+  tree.records.units -= Index{workers} * (tree.spares_each / 2) * (tree.record_units + 1);
   return tree;
 }
 

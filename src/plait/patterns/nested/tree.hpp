@@ -33,8 +33,8 @@ struct alignas(16) JobRecord {
   int invited;  // further workers asked to share its items
   int depth;
   Index items;
-  Index chunks_taken;
-  int chunk_size;  // 0 until its first chunk is taken
+  Index later_chunks_taken;
+  int chunk_shift;  // a chunk has 2 to this power of items; below 0 until one is taken
   int type;
   bool is_wide;  // a whole team works on it, not one thread
 };
@@ -88,6 +88,7 @@ struct Tree {
   JobQueue queues[2];  // for single threads, and for teams
   Index record_units = 0;
   int workers = 0;
+  int spares_each = 0;  // the most records that a worker keeps; it starts with half
   bool traced = false;
 };
 
@@ -110,6 +111,7 @@ class TreePlan {
   JobLimits limits_;
   Tree shape_;  // all but the addresses
   std::shared_ptr<void> note_;
+  Index spare_records_ = 0;
   Index zeroed_bytes_ = 0, bytes_ = 0;
 };
 

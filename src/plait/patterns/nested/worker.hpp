@@ -7,44 +7,18 @@
 
 #include <chrono>
 
+#include "plait/patterns/nested/desk.hpp"
 #include "plait/patterns/nested/team.hpp"
 #include "plait/patterns/nested/tree.hpp"
 
 namespace plait::detail {
-
-/// A worker's own state: in shared memory on the GPU.
-struct Desk {
-  static constexpr unsigned capacity = 1024;
-
-  struct Deque {
-    BlockId jobs[capacity];
-    unsigned first, count;  // in a round, `count` runs on past the capacity
-    BlockId overflow;       // a list of the rest
-
-    PLAIT_HD BlockId& at(unsigned position) { return jobs[position % capacity]; }
-  };
-  struct Offer {
-    JobQueue::Tickets tickets;
-    unsigned first;
-  };
-
-  Deque deques[2];  // small, wide
-  // The leader's plan for a round
-  Offer offers[2];
-  JobQueue::Tickets taken;  // from the queue, or:
-  unsigned own_first;
-  int count;  // 0 to stop
-  bool is_wide;
-  BlockId wide_job;
-  Index chunk_begin, chunk_end;
-  JobQueue::Tickets invitations;
-};
 
 class Worker {
  public:
   PLAIT_HD Worker(const Tree& tree, Desk& desk, int number)
       : tree_(tree),
         desk_(desk),
+        number_(number),
         shard_(on_gpu ? number * Team::size() + Team::rank() : number * 16) {}
 
   PLAIT_HD const Tree& tree() const { return tree_; }
@@ -52,6 +26,7 @@ class Worker {
 
   /// 0, and the tree has failed, if there are too many.
   PLAIT_HD BlockId new_record() const {
+    if (const BlockId spare = desk_.spares.take()) return spare;
     const BlockId id = tree_.records.take(0, tree_.record_units, shard_);
     if (id == 0) tree_.fail(TreeStatus::out_of_jobs);
     return id;
@@ -60,21 +35,24 @@ class Worker {
   /// The job may start once this round has ended.
   PLAIT_HD void make_ready(BlockId id, bool is_wide) const {
     Desk::Deque& deque = desk_.deques[is_wide];
-#ifdef __CUDA_ARCH__
-    const unsigned position = atomicAdd(&deque.count, 1);
-    if (position >= Desk::capacity) tree_.record(id).next = atomicExch(&deque.overflow, id);
-#else
-    const unsigned position = deque.count++;
-    if (position >= Desk::capacity) tree_.record(id).next = std::exchange(deque.overflow, id);
-#endif
-    if (position < Desk::capacity) deque.at(deque.first + position) = id;
+    if (const unsigned position = add_on_desk(deque.count, 1); position < Desk::capacity) {
+      deque.at(deque.first + position) = id;
+    } else {
+      tree_.record(id).next = swap_in(deque.overflow, id);
+    }
   }
 
   /// `jobs` has `start()`, which makes the root; `is_for_teams(type)`; and `run(id, items, wide)`,
   /// which returns how many children this thread spawned.
   template <class Jobs>
   PLAIT_HD void run(Jobs&& jobs) {
+    const int stocked = tree_.spares_each / 2;
+    Team::for_each(stocked, [&](Index i) {
+      desk_.spares.stock(
+          i, tree_.records.set_aside(number_ * stocked + i, tree_.record_units, shard_));
+    });
     if (Team::is_leader()) {
+      desk_.spares.start(tree_.spares_each, stocked);
       for (Desk::Deque& deque : desk_.deques) deque.first = deque.count = deque.overflow = 0;
       // Whoever comes first, since no block is promised to run before another has ended.
       if (swap_in(tree_.state->started, 1) == 0) jobs.start(*this);
@@ -87,15 +65,14 @@ class Worker {
       make_offers();
       const BlockId own = take_job();
       if (stops) return;
-      if (is_wide && Team::is_leader()) claim_chunk(own, jobs.is_for_teams(tree_.record(own).type));
+      if (is_wide && Team::is_leader()) claim_chunk(own, jobs);
       Team::sync();
       if (is_wide) {
         run_chunk(jobs);
       } else if (own != 0) {
         const int spawned =
             timed(own, [&] { return jobs.run(*this, own, {0, tree_.record(own).items}, false); });
-        if (spawned == 0) release(own);
-        if (spawned > 1) atomic_add(tree_.record(own).pending, spawned - 1);
+        pass_on(own, spawned);
       }
     }
   }
@@ -119,6 +96,7 @@ class Worker {
     desk_.count = desk_.taken.count = desk_.offers[0].tickets.count =
         desk_.offers[1].tickets.count = 0;
     desk_.is_wide = false;
+    desk_.spares.settle();
     if (round % 16 == 15 && must_stop()) return;
     for (int wide = 0; wide < 2; ++wide) {
       Desk::Deque& deque = desk_.deques[wide];
@@ -167,37 +145,49 @@ class Worker {
     return desk_.count > 0;
   }
 
-  /// Each copy of a wide job's id in a deque or queue is good for one chunk, and holds the job.
-  PLAIT_HD void claim_chunk(BlockId id, bool for_teams) {
-    JobRecord& job = tree_.record(id);
-    // While other jobs are on offer no worker is idle, so sharing this one would only cost rounds.
-    const bool others_busy = tree_.queues[1].available() > 0;
-    if (job.chunk_size == 0) {  // no other worker has it yet
-      const Index fair =
-          ceil_div(job.items, Index{others_busy ? 1 : 4 * tree_.workers} * Team::size());
-      job.chunk_size =
-          for_teams ? lesser(others_busy ? job.items : ceil_div(job.items, 2 * tree_.workers),
-                             largest_team_chunk)
-                    : lesser(fair, largest_chunk / Team::size()) * Team::size();
-    }
-    const Index size = job.chunk_size;
-    const Index chunks = ceil_div(job.items, size);
-    const Index chunk = chunks > 1 ? atomic_add(job.chunks_taken, 1) : 0;
-    desk_.wide_job = id;
-    desk_.chunk_begin = chunk * size;
-    desk_.chunk_end = lesser((chunk + 1) * size, job.items);
-    desk_.invitations.count = 0;
-    if (chunk + 1 >= chunks) return;
+  /// While the others are busy, small chunks would only cost rounds. There are still a few, so that
+  /// a slow job can be shared once they have run out of work.
+  PLAIT_HD int chunk_shift_for(Index items, bool for_teams, bool others_busy) const {
+    const Index chunks = others_busy ? (for_teams ? 1 : 8) : (for_teams ? 2 : 4) * tree_.workers;
+    const Index least = for_teams ? 1 : Team::size() * (others_busy ? 8 : 1);
+    const Index most = for_teams ? largest_team_chunk : largest_chunk;
+    int shift = 0;
+    for (Index size = 1; size < least || (size < most && size * chunks < items); size *= 2) ++shift;
+    return shift;
+  }
 
+  /// Each copy of a wide job's id in a deque or queue is good for one chunk, and holds the job.
+  template <class Jobs>
+  PLAIT_HD void claim_chunk(BlockId id, const Jobs& jobs) {
+    JobRecord& job = tree_.record(id);
+    const bool others_busy = 2 * tree_.queues[1].available() >= tree_.workers;
     int invited = peek(job.invited);
-    const Index wanted =
-        others_busy && chunks - chunk < 8 ? 0 : lesser(chunks - chunk, tree_.workers) - 1 - invited;
+    const Index items = job.items;
+    Index chunk = 0;
+    if (job.chunk_shift < 0) {  // no other worker has it yet
+      job.chunk_shift = chunk_shift_for(items, jobs.is_for_teams(job.type), others_busy);
+    } else {
+      chunk = atomic_add(job.later_chunks_taken, 1) + 1;
+    }
+    const int shift = job.chunk_shift;
+    const Index left = ((items - 1) >> shift) - chunk;
+    desk_.wide_job = id;
+    desk_.chunk_begin = chunk << shift;
+    desk_.chunk_end = lesser((chunk + 1) << shift, items);
+    desk_.invitations.count = 0;
+    desk_.holds = 0;
+    if (left <= 0) return;
+
+    const Index wanted = others_busy && left < 4 ? 0 : lesser(left, tree_.workers - 1) - invited;
     desk_.invitations = tree_.queues[1].tickets_to_put(static_cast<int>(wanted));
-    const int added = desk_.invitations.count;
-    if (added > 0) invited = atomic_add(job.invited, added) + added;
-    const bool goes_on = chunk + 1 + invited < chunks;
-    atomic_add(job.pending, added + (goes_on ? 1 : 0));
-    if (goes_on) make_ready(id, true);  // into the place that it was just taken from
+    if (const int added = desk_.invitations.count; added > 0) {
+      atomic_add(job.pending, added);
+      atomic_add(job.invited, added);
+      invited += added;
+    }
+    if (left <= invited) return;
+    make_ready(id, true);  // into the place that it was just taken from
+    desk_.holds = 1;
   }
 
   // Every thread's
@@ -226,13 +216,26 @@ class Worker {
     }
     const int spawned =
         timed(id, [&] { return jobs.run(*this, id, {desk_.chunk_begin, desk_.chunk_end}, true); });
-    if (spawned > 0) atomic_add(tree_.record(id).pending, spawned);
+    if (spawned > 0) add_on_desk(desk_.holds, spawned);
     Team::sync();
-    if (Team::is_leader()) release(id);
+    if (Team::is_leader()) pass_on(id, static_cast<int>(desk_.holds));
   }
 
-  static PLAIT_HD bool count_down(int& count) {
-    return Atomic<int>(count).fetch_sub(1, memory::memory_order_acq_rel) == 1;
+  /// Turns this worker's hold on a job into so many, which it passes to what it has made ready.
+  PLAIT_HD void pass_on(BlockId id, int holds) const {
+    if (holds == 0) release(id);
+    if (holds > 1) atomic_add(tree_.record(id).pending, holds - 1);
+  }
+
+  /// True for the last. That one mostly sees so by looking, which needs no fence.
+  static PLAIT_HD bool count_down(int& place) {
+    const Atomic<int> count(place);
+    return count.load(memory::memory_order_acquire) == 1 ||
+           count.fetch_sub(1, memory::memory_order_acq_rel) == 1;
+  }
+
+  PLAIT_HD void free_record(BlockId id) const {
+    if (!desk_.spares.give(id)) tree_.records.give(id);
   }
 
   /// Drops one hold on a job. The last starts its continuations or, if it has none, ends it.
@@ -242,13 +245,13 @@ class Worker {
       if (job.continuations != 0) return continue_with(job);
       for (BlockId edge = job.edges; edge != 0;) {
         const BlockId sibling = tree_.record(edge).parent, next = tree_.record(edge).next;
-        tree_.records.give(edge);
+        free_record(edge);
         JobRecord& waiter = tree_.record(sibling);
         if (count_down(waiter.waiting)) make_ready(sibling, waiter.is_wide);
         edge = next;
       }
       const BlockId parent = job.parent;
-      tree_.records.give(id);
+      free_record(id);
       if (parent == 0) poke(tree_.state->status, TreeStatus::done);
       id = parent;
     }
@@ -299,6 +302,7 @@ class Worker {
 
   const Tree& tree_;
   Desk& desk_;
+  int number_;
   std::uint32_t shard_;
 };
 
