@@ -53,7 +53,7 @@ PLAIT_INLINE V each_lane(const Function& function) {
 
 template <class V>
 PLAIT_INLINE V all_lanes(double value) {
-  return V{} + static_cast<NumberOf<V>>(value);
+  return static_cast<NumberOf<V>>(value) - V{};  // unlike adding zero, this compiles to nothing
 }
 
 template <class Mask>

@@ -22,6 +22,10 @@ struct ComponentPlan {
   PLAIT_HD int size() const { return by_time ? patch.format.length : patch.stencil.size(); }
   PLAIT_HD int side() const { return size() + 1; }
   PLAIT_HD bool rebuilds(const Centre& centre) const { return centre.count >= fewest_neighbours; }
+  /// Of a patch's rows, which keeps its matrix's entries near 1.
+  PLAIT_HD double divisor_of(const Centre& centre) const {
+    return normalises ? centre.count : centre.unit;
+  }
 
   PatchPlan patch;
   PairPlan pairs;

@@ -128,8 +128,8 @@ class PatchMatrix {
   PLAIT_INLINE V inverse_unit() const { return unit() > 0 ? 1 / unit() : V{}; }
 
   PLAIT_INLINE double scale_of(int row, const Centre& centre) const {
-    return plan_.normalises ? 1.0 / centre.count
-                            : format_.scale(slab_.ring, row).length / centre.unit;
+    return (plan_.normalises ? 1 : format_.scale(slab_.ring, row).length) /
+           plan_.divisor_of(centre);
   }
   PLAIT_INLINE V scale_of(int j) const {
     return of_neighbour<V>(patches_, first_, j,

@@ -36,9 +36,8 @@ class TimeGrams {
   template <class Add>
   void sum(const Slab& slab, const Patches& patches, int first, const Add& add) const {
     // A row is scaled as one of its patches needs it, and the others' weights make up for that.
-    const Doubles divisors = of_centres<Doubles>(patches, first, [&](const Centre& centre) {
-      return plan_.normalises ? centre.count : centre.unit;
-    });
+    const Doubles divisors = of_centres<Doubles>(
+        patches, first, [&](const Centre& centre) { return plan_.divisor_of(centre); });
     const int count = list_members(patches, first, divisors);
     for (int begin = 0; begin == 0 || begin < count; begin += at_once_) {
       int groups = 0;
@@ -122,7 +121,8 @@ class TimeGrams {
         }
         PLAIT_UNROLL
         for (int i = 0; i < tile_height; ++i) {
-          const Entries down = conjugate(spread(x[top + i]));
+          const Entries down = conjugate(each_part<Entries>(
+              [&](int part) { return all_lanes<Doubles>(part_of(x[top + i], part)); }));
           PLAIT_UNROLL
           for (int k = 0; k < tile_packs; ++k) sums[i][k] = sums[i][k] + across[k] * down;
         }
@@ -154,12 +154,6 @@ class TimeGrams {
         if (left + j <= i) add(triangle(i) + left + j, totals[j]);
       }
     }
-  }
-
-  /// Unlike `all_lanes`, it costs no addition.
-  static Entries spread(const Number& value) {
-    return each_part<Entries>(
-        [&](int part) { return each_lane<Doubles>([&](int) { return part_of(value, part); }); });
   }
 
   const ComponentPlan& plan_;
