@@ -38,6 +38,13 @@ TEST_P(Correlation, IsTheMeanOfPearsonsRForShortAndLongSeries) {
   }
 }
 
+TEST_P(Correlation, TakesSeriesThatDoNotFitInSharedMemory) {
+  Volume volume = random_volume({9, 2, 1}, 3700, 1);
+  volume.spoil(1);
+  check(volume, Form::sphere(1));
+  check(volume, Form::sphere(1), {io::DataType::float64, Order::time_fastest});
+}
+
 TEST_P(Correlation, AnUnevenBoxFollowsTheAxesInEitherOrderAndIsCutByTheMask) {
   Volume volume = random_volume({10, 5, 4}, 20, 1);
   volume.mask = random_mask(volume.voxels(), 0.6, 2);

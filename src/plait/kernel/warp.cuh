@@ -14,17 +14,21 @@ __device__ __forceinline__ E exchanged(const E& value, int gap) {
 
 /// Sums `count` values over lanes that are multiples of `gap` apart. The kth of them gets sum k.
 template <int count, class E>
-__device__ __forceinline__ E scatter_sums(E (&values)[count], int lane, int gap) {
-#pragma unroll
-  for (int half = count / 2; half > 0; half /= 2) {
+__device__ __forceinline__ E scatter_sums(const E (&values)[count], int lane, int gap) {
+  if constexpr (count == 1) {
+    return values[0];
+  } else {
+    constexpr int half = count / 2;
     const bool upper = (lane & half * gap) != 0;
+    E kept[half];
 #pragma unroll
     for (int k = 0; k < half; ++k) {
-      const E given = upper ? values[k] : values[half + k];
-      values[k] = (upper ? values[half + k] : values[k]) + exchanged(given, half * gap);
+      // Copies, since a choice between the elements themselves would move them out of registers.
+      const E low = values[k], high = values[half + k];
+      kept[k] = (upper ? high : low) + exchanged(upper ? low : high, half * gap);
     }
+    return scatter_sums(kept, lane, gap);
   }
-  return values[0];
 }
 
 /// Lets a kernel have more shared memory than the default, and returns the most that it may.

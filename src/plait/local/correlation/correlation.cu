@@ -35,7 +35,13 @@ __global__ void __launch_bounds__(block_strips* warp_size)
   });
   total += exchanged(total, 2 * Strip::width);
   const double with_itself = exchanged(total, Strip::width);
-  if (own_row >= 0) write_correlation(slab, strip.x + lane, strip.y, strip.z, total, with_itself);
+  const int x = strip.x + lane % Strip::width;
+  int n = strip.has(lane % Strip::width)
+              ? count_neighbours(slab, x, strip.y, strip.z, lane / Strip::width,
+                                 warp_size / Strip::width)
+              : 0;
+  for (int gap = Strip::width; gap < warp_size; gap *= 2) n += exchanged(n, gap);
+  if (own_row >= 0) write_correlation(slab, x, strip.y, strip.z, n, total, with_itself);
 }
 
 }  // namespace

@@ -37,7 +37,8 @@ void correlate_strips<this_level>(const Slab& slab, const PatchPlan& plan, Range
   };
   sum_strips<false>(slab, plan, strips, numbers.size(), {}, addends, add);
   each_centre([&](const Totals& own, int x, int y, int z) {
-    write_correlation(slab, x, y, z, sum_of_lanes(own.with_own), sum_of_lanes(own.with_itself));
+    write_correlation(slab, x, y, z, count_neighbours(slab, x, y, z), sum_of_lanes(own.with_own),
+                      sum_of_lanes(own.with_itself));
   });
 }
 

@@ -8,16 +8,22 @@ namespace plait::local {
 
 inline constexpr int with_centre_map = 1, pairwise_map = 2;
 
-PLAIT_INLINE void write_correlation(const Slab& slab, int x, int y, int z, double with_own,
-                                    double with_itself) {
+/// A usable centre's usable neighbours in every `step`th run.
+PLAIT_INLINE int count_neighbours(const Slab& slab, int x, int y, int z, int first_run = 0,
+                                  int step = 1) {
   int n = 0;
   const bool usable = usable_row(slab, x, y, z) != TileGrid::absent;
-  for (int i = 0; usable && i < slab.run_count; ++i) {
+  for (int i = first_run; usable && i < slab.run_count; i += step) {
     const Run run = slab.runs[i];
     for (int column = x - run.half; column <= x + run.half; ++column) {
       n += usable_row(slab, column, y + run.dy, z + run.dz) != TileGrid::absent ? 1 : 0;
     }
   }
+  return n;
+}
+
+PLAIT_INLINE void write_correlation(const Slab& slab, int x, int y, int z, int n, double with_own,
+                                    double with_itself) {
   const auto mean = [](double sum, int count) {
     return count > 0 ? greatest(least(sum / count, 1.0), -1.0) : 0;
   };

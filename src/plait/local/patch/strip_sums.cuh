@@ -31,21 +31,49 @@ struct AddendList {
     weights = reinterpret_cast<float4*>(rows + capacity);
   }
 
+  /// Lists the usable ones from `begin` to `end`, and returns how many entries that makes. The last
+  /// few may only fill up a multiple of `ahead`, and count for no place.
+  template <class AddendOf>
+  __device__ __forceinline__ int fill(int begin, int end, const Ring& ring,
+                                      const AddendOf& addend_numbered) const {
+    const int lane = threadIdx.x % warp_size;
+    int size = 0;
+    __syncwarp();
+    for (int first = begin; first < end; first += warp_size) {
+      const Addend addend = first + lane < end ? addend_numbered(first + lane) : Addend{};
+      const unsigned usable = __ballot_sync(whole_warp, addend.row != nullptr);
+      if (addend.row != nullptr) set(size + __popc(usable & ((1U << lane) - 1)), addend, ring);
+      size += __popc(usable);
+    }
+    __syncwarp();
+    // Neighbouring entries that cover the same places form a group.
+    const int padded = round_up(size, ahead);
+    for (int first = 0; first < padded; first += warp_size) {
+      const int i = first + lane;
+      const bool goes_on = i + 1 < size && rows[i].y == rows[i + 1].y;
+      __syncwarp();
+      if (goes_on) rows[i].y = 0;
+      if (i < size || i >= padded) continue;
+      rows[i] = {rows[0].x, 0};
+      if constexpr (weighted) weights[2 * i] = weights[2 * i + 1] = {};
+    }
+    __syncwarp();
+    return padded;
+  }
+
   __device__ __forceinline__ void set(int i, const Addend& addend, const Ring& ring) const {
     const auto [a, b, c, d, e, f, g, h] = addend.weights;
     int covered = 0;
     for (int place = 0; place < Strip::width; ++place) {
-      covered |= addend.ends_group && addend.weights[place] != 0 ? 1 << place : 0;
+      covered |= addend.weights[place] != 0 ? 1 << place : 0;
     }
-    rows[i] = {addend.row == nullptr
-                   ? -1
-                   : static_cast<int>((addend.row - ring.series<float>(0)) / RowFormat::granule),
+    rows[i] = {static_cast<int>((addend.row - ring.series<float>(0)) / RowFormat::granule),
                covered};
     if constexpr (weighted) weights[2 * i] = {a, b, c, d}, weights[2 * i + 1] = {e, f, g, h};
   }
 
   int capacity;
-  int2* rows;  // its start in granules, or -1; and if it ends a group, the places that it covers
+  int2* rows;  // its start in granules; and if it ends a group, the places that it covers
   float4* weights;
 };
 
@@ -58,6 +86,7 @@ __device__ __forceinline__ void sum_strip(const Slab& slab, const PatchPlan& pla
   const AddendList<weighted> list(capacity);
   const int lane = threadIdx.x % warp_size, total = addend_count(plan);
   const int floats = plan.format.padded * plan.format.parts;
+  int size = 0;
   for (int first = 0; first < floats; first += stretch_pieces * piece_floats) {
     // Past the end a lane reads its row's start instead.
     const float4* starts[stretch_pieces];
@@ -68,15 +97,11 @@ __device__ __forceinline__ void sum_strip(const Slab& slab, const PatchPlan& pla
     }
     StripSums<weighted, float, count> sums;
     for (int base = 0; base < total; base += capacity) {
-      const int size = round_up(min(capacity, total - base), ahead);
       if (first == 0 || total > capacity) {
-        __syncwarp();
-        for (int i = lane; i < size; i += warp_size) {
-          list.set(i, base + i < total ? addend_of(slab, plan, strip, weights, base + i) : Addend{},
-                   slab.ring);
-        }
-        __syncwarp();
+        size = list.fill(base, min(base + capacity, total), slab.ring,
+                         [&](int number) { return addend_of(slab, plan, strip, weights, number); });
       }
+      for (float& value : sums.group) value = 0;  // what filled up the last list
       for (int i = 0; i < size; i += ahead) {
         int2 rows[ahead];
         float values[ahead][count];
@@ -84,9 +109,7 @@ __device__ __forceinline__ void sum_strip(const Slab& slab, const PatchPlan& pla
         for (int k = 0; k < ahead; ++k) {
           rows[k] = list.rows[i + k];
           for (int p = 0; p < stretch_pieces; ++p) {
-            const float4 loaded =
-                rows[k].x >= 0 ? __ldg(starts[p] + Index{rows[k].x} * (RowFormat::granule / 4))
-                               : float4{};
+            const float4 loaded = __ldg(starts[p] + Index{rows[k].x} * (RowFormat::granule / 4));
             memcpy(values[k] + 4 * p, &loaded, sizeof loaded);
           }
         }

@@ -1,6 +1,7 @@
 #include "plait/local/sweep/sweep.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "plait/local/cleaning/cleaner.hpp"
 #include "plait/local/sweep/drain.hpp"
@@ -43,7 +44,7 @@ struct Shared {
 class TileSweep {
  public:
   TileSweep(Context& ctx, const Layout& layout, const Analysis& analysis, const Source& source,
-            const TilePlan& plan, const Shared& shared)
+            TilePlan& plan, const Shared& shared)
       : ctx_(ctx),
         layout_(layout),
         analysis_(analysis),
@@ -54,10 +55,9 @@ class TileSweep {
         rows_(ctx.array<std::byte>({layout.pitch, plan.ring_capacity})),
         pairs_(ctx.array<std::byte>({layout.pair_pitch, plan.ring_capacity})),
         norms_(ctx.array<double>(plan.ring_capacity)),
-        workspace_(ctx.array<std::byte>(layout.workspace_bytes(plan))),
-        slot_of_voxel_(ctx.borrow(plan.slot_of_voxel)),
-        voxel_of_slot_(ctx.borrow(plan.voxel_of_slot)),
-        strips_(ctx.borrow(plan.strips)) {
+        slot_of_voxel_(ctx.borrow(std::as_const(plan).slot_of_voxel)),
+        voxel_of_slot_(ctx.borrow(std::as_const(plan).voxel_of_slot)) {
+    if (!layout.on_gpu) get_ready_to_analyse();
     // The largest array first, or smaller ones split the pool's block for it and it is mapped anew.
     const bool is_large = pairs_.size() > greater(rows_.size(), Index{1} << 30);
     if (layout.on_gpu && is_large && pairs_.size() < ctx.device_budget() / 4) {
@@ -142,6 +142,7 @@ class TileSweep {
   Task analyse(const Item& item, const Drain& drain) {
     const TilePlan::Step& step = plan_.steps[item.number];
     if (step.lines.size() == 0) return {};
+    if (layout_.on_gpu && step.lines.begin == 0) get_ready_to_analyse();
     const auto [rows, wrapped] = rows_of(step.slots_read, plan_.ring_capacity);
     const Range written = plan_.voxels_of(step.lines);
     const auto slab = [this, &step, &drain](const auto& maps, const auto& room, const auto& tallies,
@@ -183,6 +184,13 @@ class TileSweep {
   using CpuStage = void (Analysis::*)(const Part&) const;
   template <class Part>
   using GpuStage = void (Analysis::*)(Stream, const Part&) const;
+
+  /// A GPU need not wait for this: it prepares the first rows meanwhile.
+  void get_ready_to_analyse() {
+    if (layout_.needs.strips) plan_.list_strips(layout_.geometry);
+    strips_ = ctx_.borrow(std::as_const(plan_.strips));
+    workspace_ = ctx_.array<std::byte>(layout_.workspace_bytes(plan_));
+  }
 
   /// Calls `body(stream, views...)` on the sweep's device. On the CPU the stream is null.
   template <class Body, class... T>
@@ -277,7 +285,7 @@ class TileSweep {
   const Analysis& analysis_;
   const Cleaner* cleaner_;
   const Series series_;
-  const TilePlan& plan_;
+  TilePlan& plan_;
   const Shared& shared_;
   Array<std::byte> rows_, pairs_;
   Array<double> norms_;
@@ -307,7 +315,6 @@ Swept sweep(Context& ctx, const Source& source, const Analysis& analysis, const 
   Feed feed(ctx, source, tiling.intake);
   for (std::size_t tile = 0; tile < tiles.size(); ++tile) {
     TilePlan plan(layout.geometry, tiles[tile], tiling);
-    if (needs.strips) plan.list_strips(layout.geometry);
     const Drain drain(ctx, sink, needs.frames, series.parts, series.voxels(), layout.on_gpu, plan);
     TileSweep tasks(ctx, layout, analysis, source, plan, shared);
     Pipeline pipeline(ctx, steps_in_flight);
