@@ -18,13 +18,6 @@
 #define PLAIT_UNROLL _Pragma("GCC unroll 32")
 #endif
 
-// A loop of so few rounds that unrolling would cost a GPU more than it saves.
-#ifdef __CUDA_ARCH__
-#define PLAIT_ROLLED _Pragma("unroll 1")
-#else
-#define PLAIT_ROLLED
-#endif
-
 namespace plait::inline kernel {
 
 template <class V>

@@ -13,6 +13,13 @@
 // The same for a small function that must vanish into its caller.
 #define PLAIT_INLINE PLAIT_HD inline __attribute__((always_inline))
 
+// A loop whose unrolling would cost a GPU more than it saves.
+#ifdef __CUDA_ARCH__
+#define PLAIT_ROLLED _Pragma("unroll 1")
+#else
+#define PLAIT_ROLLED
+#endif
+
 struct CUstream_st;
 
 namespace plait {

@@ -27,6 +27,7 @@ __global__ void __launch_bounds__(block_rows* warp_size, blocks_each)
   const bool owns = slot < intake.slots.end;
   const Stored* const own = tile(warp_number);
 
+  // Either way a series is read by as many threads as a warp has.
   const bool along_time = intake.time_stride < intake.voxel_stride;
   const int voxel = along_time ? warp_number : threadIdx.x % block_rows;
   const int first_time = along_time ? warp.rank : threadIdx.x / block_rows;
@@ -92,7 +93,7 @@ __global__ void __launch_bounds__(block_rows* warp_size, blocks_each)
 
 void prepare_rows_on_gpu(Stream stream, const Intake& intake, const RowFormat& format) {
   io::visit_type(intake.type, [&]<class Stored>(Stored) {
-    constexpr int other_bytes = 2048;  // of a block: static, the skew, and what CUDA keeps
+    constexpr int other_bytes = 2560;  // of a block: static, the skew, and what CUDA keeps
     const int room = (allow_all_shared_memory(standardise<Stored>) / blocks_each - other_bytes) /
                      block_rows / int{sizeof(Stored)};
     const int stretch = lesser(ceil_div(format.length, warp_size), room / warp_size) * warp_size;

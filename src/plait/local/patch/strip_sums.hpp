@@ -9,7 +9,7 @@ namespace plait::local {
 struct alignas(16) Addend {
   float weights[Strip::width];
   const float* row;  // null if it is not usable
-  bool ends_group;
+  bool ends_group;   // a GPU finds its own groups, among the usable rows
 };
 
 /// The weights of centres' neighbours: for each centre the real parts, then any imaginary ones.

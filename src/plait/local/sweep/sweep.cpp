@@ -142,7 +142,7 @@ class TileSweep {
   Task analyse(const Item& item, const Drain& drain) {
     const TilePlan::Step& step = plan_.steps[item.number];
     if (step.lines.size() == 0) return {};
-    if (layout_.on_gpu && step.lines.begin == 0) get_ready_to_analyse();
+    get_ready_to_analyse();
     const auto [rows, wrapped] = rows_of(step.slots_read, plan_.ring_capacity);
     const Range written = plan_.voxels_of(step.lines);
     const auto slab = [this, &step, &drain](const auto& maps, const auto& room, const auto& tallies,
@@ -187,6 +187,7 @@ class TileSweep {
 
   /// A GPU need not wait for this: it prepares the first rows meanwhile.
   void get_ready_to_analyse() {
+    if (std::exchange(is_ready_, true)) return;
     if (layout_.needs.strips) plan_.list_strips(layout_.geometry);
     strips_ = ctx_.borrow(std::as_const(plan_.strips));
     workspace_ = ctx_.array<std::byte>(layout_.workspace_bytes(plan_));
@@ -292,6 +293,7 @@ class TileSweep {
   Array<std::byte> workspace_;
   Array<const std::int32_t> slot_of_voxel_, voxel_of_slot_;
   Array<const Strip> strips_;
+  bool is_ready_ = false;
   Index columns_ = 0;  // of the cleaned series
   Array<std::byte> cleaned_[Feed::depth], cleaning_rooms_[Feed::depth];
 };

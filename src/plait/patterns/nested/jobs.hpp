@@ -26,11 +26,12 @@ struct Dispatcher {
     const auto run_as = [&]<class Job>(const Job* stored) {
       if (record.type != Types::template number_of<Job>()) return false;
       const bool shared = is_wide && !is_team_job<Job>;
-      PLAIT_KEEP_ROLLED
+      // On the GPU a copy, and all that follows from it, would crowd the registers.
+      const std::conditional_t<Worker::on_gpu, const Job&, Job> job = *stored;
+      PLAIT_ROLLED
       for (Index i = items.begin + (shared ? Team::rank() : 0); i < items.end;
            i += shared ? Team::size() : 1) {
         RunningJob<Types, is_team_job<Job>> running(worker, team, id, record.depth);
-        const Job job = *stored;  // anew, or what follows from it would crowd the registers
         call(job, running, i);
         spawned += running.spawned();
       }

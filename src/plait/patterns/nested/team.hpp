@@ -11,13 +11,6 @@
 #include <cub/block/block_scan.cuh>
 #endif
 
-// All of a tree's jobs share one kernel's few registers, and unrolled loops would spill them.
-#ifdef __CUDA_ARCH__
-#define PLAIT_KEEP_ROLLED _Pragma("unroll 1")
-#else
-#define PLAIT_KEEP_ROLLED
-#endif
-
 namespace plait {
 
 /// The threads that work on one item together: a block on the GPU, one thread on the CPU. All must
@@ -27,7 +20,7 @@ class Team {
  public:
   static constexpr int gpu_size = 256;
   struct alignas(16) Scratch {
-    char own[(18 << 10) + 16];
+    char own[8 * (9 * gpu_size + 2)];  // the most is for sorting nine doubles each
     char users[16 << 10];
   };
 
@@ -48,7 +41,8 @@ class Team {
   template <class Function>
   static PLAIT_HD void for_each(Index count, const Function& function) {
     sync();
-    PLAIT_KEEP_ROLLED
+    // All of a tree's jobs share one kernel's few registers.
+    PLAIT_ROLLED
     for (Index i = rank(); i < count; i += size()) function(i);
     sync();
   }
@@ -118,7 +112,7 @@ class Team {
     return carried;
   }
 
-  /// Fastest for up to 16 KB of values.
+  /// Fastest for up to 4,096 values of 4 bytes, or 2,048 of 8.
   template <class T, class Compare = Less>
   PLAIT_HD void sort(T* values, Index count, Compare less = {}) {
     sort_into(values, values, count, less);

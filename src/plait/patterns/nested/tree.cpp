@@ -15,6 +15,8 @@ static_assert(sizeof(TreeNote) <= note_bytes);
 constexpr Index line = 128;
 /// A thread's lists of free records and blocks have cache lines of their own on the CPU.
 constexpr Index cpu_shards_per_thread = 16;
+/// At most. If there are more, each keeps fewer spare records.
+constexpr Index usual_gpu_workers = 1024;
 
 std::string depth_name(int row) {
   if (row < DepthTimes::exact) return fmt::format("depth {}", row);
@@ -46,8 +48,9 @@ TreePlan::TreePlan(Context& ctx, const JobLimits& limits, Index job_bytes, bool 
     return std::clamp<Index>(blocks / 16, 1, on_gpu ? most : ctx.threads() * cpu_shards_per_thread);
   };
   // What workers keep for themselves comes on top, so that the limit is never met early.
-  spare_records_ = std::min({limits_.jobs / 16, Heap::most_units / units_per_job - limits_.jobs,
-                             Index{SpareRecords::capacity} * (on_gpu ? 1024 : ctx.threads())});
+  spare_records_ =
+      std::min({limits_.jobs / 16, Heap::most_units / units_per_job - limits_.jobs,
+                Index{SpareRecords::capacity} * (on_gpu ? usual_gpu_workers : ctx.threads())});
   shape_.records.units = (limits_.jobs + spare_records_) * units_per_job;
   shape_.records.shards = shards(limits_.jobs, 1 << 16);
   shape_.pool.units = limits_.pool_bytes / Heap::unit;

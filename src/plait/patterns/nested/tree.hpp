@@ -12,7 +12,7 @@ namespace plait {
 /// Zero takes the default. Passing either of the first two fails the task with its name.
 struct JobLimits {
   /// Jobs that have been spawned and have not ended. By default 4,194,304, within an eighth of the
-  /// GPU's budget.
+  /// GPU's budget. There is room for up to a sixteenth more.
   Index jobs = 0;
   /// For `allocate`. By default 256 MiB, within an eighth of the GPU's budget.
   Index pool_bytes = 0;

@@ -15,6 +15,12 @@ namespace plait::detail {
 
 class Worker {
  public:
+#ifdef __CUDA_ARCH__
+  static constexpr bool on_gpu = true;
+#else
+  static constexpr bool on_gpu = false;
+#endif
+
   PLAIT_HD Worker(const Tree& tree, Desk& desk, int number)
       : tree_(tree),
         desk_(desk),
@@ -78,11 +84,6 @@ class Worker {
   }
 
  private:
-#ifdef __CUDA_ARCH__
-  static constexpr bool on_gpu = true;
-#else
-  static constexpr bool on_gpu = false;
-#endif
   /// Fewer small jobs than a warp's are not worth sharing.
   static constexpr int least_batch = on_gpu ? 32 : 1;
   static constexpr int largest_chunk = on_gpu ? 16384 : 4096;  // items
