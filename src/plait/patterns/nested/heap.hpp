@@ -39,7 +39,12 @@ struct Heap {
         return label(static_cast<BlockId>(first + 1), size_class, shard);
       }
     }
-    return search(size_class, shard);
+    for (int larger = size_class; larger < classes; ++larger) {
+      for (std::uint32_t i = 1; i <= shards; ++i) {
+        if (const BlockId id = pop(larger, (shard + i) % shards)) return label(id, larger, shard);
+      }
+    }
+    return 0;
   }
 
   /// One of the blocks of class 0 that lie past `units`, for a caller that has made room there.
@@ -79,16 +84,6 @@ struct Heap {
     header(id).size_class = size_class;
     header(id).shard = shard;
     return id;
-  }
-
-  /// Rare, so it is kept out of every job that spawns.
-  [[gnu::noinline]] PLAIT_HD BlockId search(int size_class, std::uint32_t shard) const {
-    for (int larger = size_class; larger < classes; ++larger) {
-      for (std::uint32_t i = 1; i <= shards; ++i) {
-        if (const BlockId id = pop(larger, (shard + i) % shards)) return label(id, larger, shard);
-      }
-    }
-    return 0;
   }
 
   PLAIT_HD BlockId pop(int size_class, std::uint32_t shard) const {
