@@ -8,6 +8,7 @@ namespace {
 
 constexpr int block_rows = 16;
 constexpr int blocks_each = 2;  // on a multiprocessor: one reads while the other writes
+constexpr int at_once = 16;     // a thread's loads in flight
 constexpr int skew_bytes = 8;   // between a tile's series, so that they start in different banks
 
 template <class Stored>
@@ -34,7 +35,6 @@ __global__ void __launch_bounds__(block_rows* warp_size, blocks_each)
   const Stored* const series = static_cast<const Stored*>(intake.data) +
                                intake.start_of(lesser(first_slot + voxel, intake.slots.end - 1));
   const auto load = [&](int part, int first) {
-    constexpr int at_once = 16;  // loads in flight
     const int count = min(stretch, format.length - first);
     const Stored* from = series + (first + first_time) * intake.time_stride + part;
     __syncthreads();
@@ -96,7 +96,9 @@ void prepare_rows_on_gpu(Stream stream, const Intake& intake, const RowFormat& f
     constexpr int other_bytes = 2560;  // of a block: static, the skew, and what CUDA keeps
     const int room = (allow_all_shared_memory(standardise<Stored>) / blocks_each - other_bytes) /
                      block_rows / int{sizeof(Stored)};
-    const int stretch = lesser(ceil_div(format.length, warp_size), room / warp_size) * warp_size;
+    // A series that must be read twice comes in short stretches, which leave room for the cache.
+    const int whole = round_up(format.length, warp_size);
+    const int stretch = whole <= room ? whole : lesser(room / warp_size, at_once) * warp_size;
     standardise<Stored>
         <<<ceil_div(intake.slots.size(), block_rows), block_rows * warp_size,
            block_rows*(stretch * sizeof(Stored) + skew_bytes), stream>>>(intake, format, stretch);
